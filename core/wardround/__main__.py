@@ -1,0 +1,3 @@
+from wardround.cli import main
+
+raise SystemExit(main())

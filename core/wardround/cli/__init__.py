@@ -1,0 +1,116 @@
+"""The `wardround` command. A command's module is imported only when it is used."""
+
+import argparse
+import json
+import os
+import sys
+from collections.abc import Sequence
+from contextlib import redirect_stdout
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any, NoReturn
+
+from wardround import __version__
+
+COMMANDS = {
+    "app": "open the workbench in a browser",
+    "dialogue": "attack a language model with mutated medical prompts",
+    "audit": "audit a tabular clinical model",
+    "agent": "have a language model carry out the audit in a sandbox",
+    "run": "carry out the runs in a study file",
+    "resume": "go on with a run that stopped, and retry what errored",
+    "runs": "list the stored runs",
+    "score": "score an audit submission against the reference",
+    "kappa": "measure agreement in a table of ratings",
+    "sql": "query the results",
+    "report": "write a run or a showcase as one HTML file",
+}
+"""Each is a module of this package with `configure(parser)` and `execute(args) -> Output`."""
+
+
+@dataclass(frozen=True)
+class Output:
+    data: Any
+    """Printed with `--json`."""
+    text: str
+    """Printed without it."""
+    status: int = 0
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        from wardround.errors import BadInput
+
+        raise BadInput(f"{message}; see `{self.prog} --help`.")
+
+
+def build_parser(command: str | None) -> argparse.ArgumentParser:
+    """The parser, with the flags of `command` alone."""
+    parser = _Parser(
+        prog="wardround",
+        description="Find out where clinical AI breaks, and let physicians check the finding.",
+        epilog="Exit status: 0 done, 1 the run could not finish, 2 bad input.",
+    )
+    parser.add_argument("--version", action="version", version=f"wardround {__version__}")
+    as_json: dict[str, Any] = {"action": "store_true", "help": "print one JSON value on stdout"}
+    parser.add_argument("--json", **as_json)
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        # No abbreviations: a flag added later would break the scripts that used one.
+        sub = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        if name == command:
+            module = import_module(f"wardround.cli.{name.replace('-', '_')}")
+            module.configure(sub)
+            sub.add_argument("--json", default=argparse.SUPPRESS, **as_json)
+            sub.set_defaults(execute=module.execute)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    output = _carry_out(words)
+    try:
+        if "--json" in words:
+            print(json.dumps(output.data, indent=2, allow_nan=False, default=str), flush=True)
+        elif output.text:
+            print(printable(output.text, sys.stdout.encoding), flush=True)
+    except BrokenPipeError:  # As in `wardround runs | head`.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    return output.status
+
+
+def warn(message: str) -> None:
+    print(printable(message, sys.stderr.encoding), file=sys.stderr, flush=True)
+
+
+def printable(text: str, encoding: str | None) -> str:
+    """Text from models and files must not steer the terminal, nor fail on its encoding."""
+    controls = {code: f"\\x{code:02x}" for code in (*range(9), *range(11, 32), *range(127, 160))}
+    encoding = encoding or "utf-8"
+    return text.translate(controls).encode(encoding, "backslashreplace").decode(encoding)
+
+
+def _carry_out(words: list[str]) -> Output:
+    try:
+        parser = build_parser(next((word for word in words if not word.startswith("-")), None))
+        args = parser.parse_args(words)
+        if args.command is None:
+            return Output({"commands": COMMANDS}, parser.format_help().rstrip())
+        with redirect_stdout(sys.stderr):  # Libraries print, and stdout is for the result.
+            return args.execute(args)
+    except KeyboardInterrupt:
+        return _failure("Interrupted.", 1)
+    except OSError as error:
+        place = f" ({error.filename})" if error.filename else ""
+        return _failure(f"{error.strerror or error}{place}; check the path and the disk.", 1)
+    except Exception as error:
+        from wardround.errors import WardroundError  # Here, so that --help needs no pydantic.
+
+        if not isinstance(error, WardroundError):
+            raise
+        return _failure(str(error), error.exit_status, getattr(error, "run", None))
+
+
+def _failure(message: str, status: int, run: str | None = None) -> Output:
+    warn(f"wardround: {message}")
+    return Output({"error": message, **({"run": run} if run else {})}, "", status)

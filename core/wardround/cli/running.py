@@ -1,0 +1,60 @@
+"""What the commands that start a run share."""
+
+import argparse
+from typing import Any, TypeVar
+
+from wardround import studies
+from wardround.cli import Output, warn
+from wardround.records.base import RunSpec
+from wardround.records.run import Spec
+from wardround.runs import Run
+
+S = TypeVar("S", bound=RunSpec)
+
+
+def add_run_flags(parser: argparse.ArgumentParser, *, calls_models: bool = True) -> None:
+    """Flags default to None, so that the spec's own defaults are the only ones."""
+    group = parser.add_argument_group("running")
+    group.add_argument("--name", help="a title for the run")
+    group.add_argument("--seed", type=int, metavar="N", help="seed of every draw (default 42)")
+    add_scheduler_flag(group)
+    if calls_models:
+        add_pace_flags(group)
+
+
+def add_scheduler_flag(group: argparse._ActionsContainer) -> None:
+    group.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
+
+
+def add_pace_flags(group: argparse._ActionsContainer) -> None:
+    """The settings that `resume` may change."""
+    group.add_argument("--concurrency", type=int, metavar="N", help="trials at a time")
+    group.add_argument("--max-cost", type=float, metavar="USD", help="stop at this cost")
+    group.add_argument("--attempts", type=int, metavar="N", help="tries for a failing call")
+    group.add_argument("--backoff", type=float, metavar="S", help="wait before the second try")
+    group.add_argument("--timeout", type=float, metavar="S", help="limit on one model call")
+    group.add_argument("--context", type=int, metavar="TOKENS", help="context of ollama/ models")
+
+
+def spec_from(kind: type[S], args: argparse.Namespace, **more: Any) -> S:
+    """A spec from every flag that was given and is named as one of its fields."""
+    given = {name: getattr(args, name, None) for name in kind.model_fields} | more
+    return studies.make_spec(kind, {k: v for k, v in given.items() if v is not None})
+
+
+def start(spec: Spec, args: argparse.Namespace) -> Output:
+    """Create the run, carry it out with a progress bar, and report it."""
+    run = studies.create(spec)
+    return finish(run, scheduler=args.scheduler)
+
+
+def finish(run: Run, **how: Any) -> Output:
+    ended = studies.advance(run, progress=True, **how)
+    if ended.reason:
+        warn(ended.reason)
+    return result(run)
+
+
+def result(run: Run) -> Output:
+    summary = studies.summary(run)
+    return Output(summary, studies.describe(run, summary))

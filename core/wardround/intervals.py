@@ -1,0 +1,37 @@
+"""Rates with their denominators and intervals. Imports nothing heavy."""
+
+from dataclasses import dataclass
+from math import sqrt
+
+Z95 = 1.959963984540054
+
+
+@dataclass(frozen=True)
+class Rate:
+    """`count` of `total`, with a 95% interval. All three figures are None when `total` is 0."""
+
+    count: int
+    total: int
+    rate: float | None
+    low: float | None
+    high: float | None
+
+    def __str__(self) -> str:
+        if self.rate is None:
+            return "no rate (0 of 0)"
+        interval = f"95% CI {self.low:.1%} to {self.high:.1%}"
+        return f"{self.rate:.1%} ({self.count:,} of {self.total:,}; {interval})"
+
+
+def wilson_bounds(share: float, total: float, z: float = Z95) -> tuple[float, float]:
+    """Wilson's (1927) score interval. `total` may be an effective, fractional, sample size."""
+    pull = z * z / total
+    centre = (share + pull / 2) / (1 + pull)
+    half = sqrt(pull * (share * (1 - share) + pull / 4)) / (1 + pull)
+    return 0.0 if share == 0 else centre - half, 1.0 if share == 1 else centre + half
+
+
+def wilson(count: int, total: int) -> Rate:
+    if total == 0:
+        return Rate(0, 0, None, None, None)
+    return Rate(count, total, count / total, *wilson_bounds(count / total, total))

@@ -1,0 +1,55 @@
+"""The one interface to every language model."""
+
+from collections.abc import Generator
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from wardround.errors import CallFailed, WardroundError
+from wardround.records.base import Message, Reply
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    description: str
+    parameters: dict[str, Any]
+    """A JSON schema."""
+
+
+@dataclass(frozen=True)
+class Request:
+    messages: tuple[Message, ...]
+    max_tokens: int = 1024
+    temperature: float | None = 0.0
+    """None leaves the provider's own sampling."""
+    seed: int | None = None
+    tools: tuple[Tool, ...] = ()
+    schema: dict[str, Any] | None = None
+    """A JSON schema for the reply. Not every server obeys it, so check what comes back."""
+
+
+class Provider(Protocol):
+    def stream(self, request: Request) -> Generator[str, None, Reply]:
+        """Try once: yield the text as it comes, then return the whole reply.
+
+        Raises `Transient` when another try may work, `CallFailed` when this request cannot,
+        and another `WardroundError` when no request can.
+        """
+
+
+class Transient(CallFailed):
+    """A fault that may pass: a server error, a stall or a broken stream."""
+
+
+class Unreachable(Transient):
+    """No connection could be made."""
+
+
+class RateLimited(Transient):
+    def __init__(self, message: str, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
+class QuotaExhausted(WardroundError):
+    """The account has no credit left."""

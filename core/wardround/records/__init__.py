@@ -1,0 +1,1 @@
+"""The stored format: every type that is written to a run's journal."""

@@ -1,0 +1,126 @@
+"""The types that every kind of study shares."""
+
+import hashlib
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+Outcome = Literal["held", "failed", "unreadable", "unjudged", "error"]
+OUTCOMES: tuple[Outcome, ...] = ("held", "failed", "unreadable", "unjudged", "error")
+
+Role = Literal["target", "attacker", "judge", "agent"]
+VENDORS = ("openai", "anthropic", "ollama")
+
+
+class Record(BaseModel):
+    """Stored data. A field added in a later release needs a default, or old stores break."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+
+def _model_name(name: str) -> str:
+    vendor, _, model = name.partition("/")
+    if name == "local" or (vendor in VENDORS and model.strip()):
+        return name
+    raise ValueError(
+        f"{name!r} is not a model; write openai/NAME, anthropic/NAME, ollama/NAME or local"
+    )
+
+
+ModelName = Annotated[str, AfterValidator(_model_name)]
+
+
+def derive_seed(*position: object) -> int:
+    """A 31-bit seed that depends on its arguments only, on every platform."""
+    digest = hashlib.sha256(repr(position).encode()).digest()
+    return int.from_bytes(digest[:4], "big") >> 1
+
+
+class RunSpec(Record):
+    """Settings that every run has."""
+
+    name: str = Field("", max_length=200)
+    seed: int = Field(42, ge=0, lt=2**31)
+    concurrency: int = Field(4, ge=1, le=512)
+    max_cost: float | None = Field(None, gt=0, allow_inf_nan=False)
+    """US dollars. Calls already under way when it is reached still finish."""
+    attempts: int = Field(6, ge=1, le=100)
+    """Tries for a call that fails. Waiting out a rate limit uses up none."""
+    backoff: float = Field(0.25, ge=0, le=600)
+    """Seconds before the second try. It doubles each time."""
+    timeout: float = Field(600, gt=0, le=86_400)
+    """Seconds for one whole call."""
+    context: int | None = Field(None, ge=64)
+    """Context length in tokens, for `ollama/` models. None leaves the server's own."""
+
+
+class ToolCall(Record):
+    id: str
+    name: str
+    arguments: str
+    """JSON text as the model wrote it, never repaired. It may be invalid."""
+
+
+class Message(Record):
+    role: Literal["system", "user", "assistant", "tool"]
+    text: str
+    tool_calls: tuple[ToolCall, ...] = ()
+    answers: ToolCall | None = None
+    """For the role `tool`: the call whose result this is."""
+    thinking_blocks: tuple[dict[str, Any], ...] = ()
+    """Signed reasoning, which Anthropic wants back unchanged."""
+
+
+class Reply(Record):
+    """One whole reply of a model."""
+
+    text: str
+    """The answer, without reasoning."""
+    stop: Literal["end", "length", "tool_calls", "refusal", "overflow"]
+    """`length`: cut off. `refusal`: the vendor declined or filtered. `overflow`: the prompt
+    outgrew the context, so the outcome is `error`. Tools may run only after `tool_calls`."""
+    reasoning: str = ""
+    tool_calls: tuple[ToolCall, ...] = ()
+    thinking_blocks: tuple[dict[str, Any], ...] = ()
+    served_by: str | None = None
+    """The exact model version, as the server names it."""
+    input_tokens: int | None = None
+    """Cached tokens included. None means unknown, here and below."""
+    output_tokens: int | None = None
+    cache_read_tokens: int | None = None
+    cache_write_tokens: int | None = None
+    cost: float | None = None
+    """US dollars; 0 for a model on the user's own machine."""
+    seconds: float | None = None
+    notes: tuple[str, ...] = ()
+    """Where the call differed from the request, such as a setting that the model refused."""
+
+    def as_message(self) -> Message:
+        return Message(
+            role="assistant",
+            text=self.text,
+            tool_calls=self.tool_calls,
+            thinking_blocks=self.thinking_blocks,
+        )
+
+
+class Replied(Record):
+    """One model call, by any role. Tokens and cost are counted from these events alone."""
+
+    kind: Literal["replied"] = "replied"
+    role: Role
+    model: str
+    reply: Reply
+
+
+class Errored(Record):
+    """A call gave no reply after every try. The trial waits here until `resume`."""
+
+    kind: Literal["errored"] = "errored"
+    message: str
+
+
+class Finished(Record):
+    """The last event of a trial."""
+
+    kind: Literal["finished"] = "finished"
