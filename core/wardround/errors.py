@@ -7,6 +7,8 @@ class WardroundError(Exception):
     """Shown without a traceback. Raised during a run, it stops the run, which can be resumed."""
 
     exit_status = 1
+    run: str | None = None
+    """The run that it stopped, if it stopped one."""
 
 
 class BadInput(WardroundError):

@@ -108,7 +108,7 @@ def _carry_out(words: list[str]) -> Output:
 
         if not isinstance(error, WardroundError):
             raise
-        return _failure(str(error), error.exit_status, getattr(error, "run", None))
+        return _failure(str(error), error.exit_status, error.run)
 
 
 def _failure(message: str, status: int, run: str | None = None) -> Output:

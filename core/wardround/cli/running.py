@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 from wardround import studies
 from wardround.cli import Output, warn
+from wardround.errors import BadInput, WardroundError
 from wardround.records.base import RunSpec
 from wardround.records.run import Spec
 from wardround.runs import Run
@@ -44,17 +45,28 @@ def spec_from(kind: type[S], args: argparse.Namespace, **more: Any) -> S:
 
 def start(spec: Spec, args: argparse.Namespace) -> Output:
     """Create the run, carry it out with a progress bar, and report it."""
-    run = studies.create(spec)
+    run = studies.create(spec, check_keys=not args.scheduler)  # A cluster has its own keys.
     return finish(run, scheduler=args.scheduler)
 
 
 def finish(run: Run, **how: Any) -> Output:
-    ended = studies.advance(run, progress=True, **how)
+    try:
+        ended = studies.advance(run, progress=True, **how)
+    except WardroundError as error:
+        if error.run is None or isinstance(error, BadInput):
+            raise
+        return _unfinished(run, str(error))
     if ended.reason:
-        warn(ended.reason)
+        warn(f"wardround: {ended.reason}")
     return result(run)
 
 
 def result(run: Run) -> Output:
     summary = studies.summary(run)
     return Output(summary, studies.describe(run, summary))
+
+
+def _unfinished(run: Run, reason: str) -> Output:
+    """Scripts get what there is so far; a terminal gets no figure that may pass for the result."""
+    warn(f"wardround: {reason} (To go on: wardround resume {run.id})")
+    return Output(studies.summary(run) | {"error": reason}, "", 1)

@@ -1,6 +1,7 @@
 """The types that every kind of study shares."""
 
 import hashlib
+import json
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
@@ -59,6 +60,15 @@ class ToolCall(Record):
     name: str
     arguments: str
     """JSON text as the model wrote it, never repaired. It may be invalid."""
+
+    def replayable_arguments(self) -> str:
+        """For the history that goes back to a server, which refuses anything but an object."""
+        try:
+            parsed = json.loads(self.arguments)
+            json.dumps(parsed, allow_nan=False, ensure_ascii=False).encode()
+        except (ValueError, RecursionError):
+            return "{}"
+        return self.arguments if isinstance(parsed, dict) else "{}"
 
 
 class Message(Record):

@@ -52,7 +52,7 @@ class Resumed(Record):
     line: Literal["resumed"] = "resumed"
     at: datetime
     versions: dict[str, str]
-    overrides: dict[str, float] = Field(default_factory=dict)
+    overrides: dict[str, int | float | None] = Field(default_factory=dict)
     """Settings of the runner that were changed from here on, such as a higher cost cap."""
 
 

@@ -1,0 +1,1 @@
+"""Locks, concurrency, retries, budgets and stopping. Nothing here knows any medicine."""

@@ -1,0 +1,124 @@
+"""The one retry loop around every model call."""
+
+import random
+import time
+from collections.abc import Iterable
+from contextlib import closing
+from dataclasses import dataclass
+
+from wardround import providers
+from wardround.errors import CallFailed, WardroundError
+from wardround.providers.base import Provider, RateLimited, Request, Transient, Unreachable
+from wardround.providers.prices import price
+from wardround.providers.reasoning import set_reasoning_apart
+from wardround.records.base import Replied, Reply, Role, RunSpec
+from wardround.runner.live import Board
+from wardround.runner.stopping import Halted, Stop
+
+LONGEST_BACKOFF = 60
+RATE_LIMIT_PATIENCE = 3600
+"""Seconds of rate limiting, with no call getting through, before the run stops."""
+FAILURES_IN_A_ROW = 20
+"""Calls to one model that fail, with none getting through meanwhile, before the run stops."""
+
+
+@dataclass
+class _Line:
+    """What the trials of a run know, together, about one model."""
+
+    provider: Provider
+    quiet_until: float = 0
+    last_reply: float = 0
+    failures: int = 0
+
+
+class Caller:
+    def __init__(self, spec: RunSpec, models: Iterable[str], stop: Stop, board: Board) -> None:
+        self.spec, self.stop, self.board = spec, stop, board
+        self._lines = {
+            model: _Line(providers.connect(model, spec, self._tell)) for model in set(models)
+        }
+        board.tell("")
+
+    def ask(self, trial: str, role: Role, model: str, request: Request) -> Replied:
+        line = self._lines[model]
+        began = time.monotonic()
+        tries = limited = 0
+        while True:
+            self.stop.sleep(line.quiet_until - time.monotonic())
+            try:
+                reply = self._try(trial, role, line.provider, request)
+                break
+            except RateLimited as error:
+                limited += 1
+                self._slow_down(line, error, limited, max(began, line.last_reply))
+            except Transient as error:
+                tries += 1
+                # A server that has never answered is most likely not there at all.
+                absent = isinstance(error, Unreachable) and not line.last_reply
+                if absent or tries >= self.spec.attempts:
+                    raise self._give_up(line, error, began) from None
+                self.stop.sleep(self._backoff(tries))
+            except CallFailed as error:
+                raise self._give_up(line, error, began) from None
+        line.last_reply, line.failures = time.monotonic(), 0
+        self.board.tell("")
+        reply = set_reasoning_apart(reply)
+        reply = reply.model_copy(update={"cost": price(model, reply)})
+        return Replied(role=role, model=model, reply=reply)
+
+    def _try(self, trial: str, role: Role, provider: Provider, request: Request) -> Reply:
+        self.board.clear(trial)  # Text from a broken stream is discarded.
+        began = time.monotonic()
+        with closing(provider.stream(request)) as stream:
+            while True:
+                try:
+                    text = next(stream)
+                except StopIteration as end:
+                    reply: Reply = end.value
+                    return reply.model_copy(update={"seconds": round(time.monotonic() - began, 3)})
+                if self.stop.now:
+                    raise Halted
+                if text:
+                    self.board.add(trial, role, text)
+
+    def _backoff(self, tries: int) -> float:
+        # The jitter moves only the time of a call, never a result, so it needs no seed.
+        wait = min(self.spec.backoff * 2 ** min(tries - 1, 20), LONGEST_BACKOFF)
+        return max(wait, self.spec.backoff) * random.uniform(1, 1.25)
+
+    def _slow_down(self, line: _Line, error: RateLimited, times: int, since: float) -> None:
+        wait = error.retry_after if error.retry_after is not None else self._backoff(times)
+        now = time.monotonic()
+        if now + wait - since > RATE_LIMIT_PATIENCE:
+            raise WardroundError(f"{error} The limit lasts over an hour; try again later.")
+        line.quiet_until = max(line.quiet_until, now + max(wait, 0.01))
+        self.board.tell(f"The provider is limiting the rate: waiting {wait:.0f} s.")
+
+    def _give_up(self, line: _Line, error: CallFailed, began: float) -> WardroundError:
+        """One failed call leaves its trial waiting; a model that is down stops the run."""
+        if line.last_reply < began:
+            line.failures += 1
+        if isinstance(error, Unreachable) or line.failures >= FAILURES_IN_A_ROW:
+            return WardroundError(str(error))
+        return CallFailed(str(error))
+
+    def _tell(self, note: str) -> None:
+        if self.stop.now:
+            raise Halted
+        self.board.tell(note)
+
+
+@dataclass(frozen=True)
+class TrialDesk:
+    caller: Caller
+    trial: str
+
+    def ask(self, role: Role, model: str, request: Request) -> Replied:
+        return self.caller.ask(self.trial, role, model, request)
+
+    def show(self, label: str, text: str) -> None:
+        self.caller.board.add(self.trial, label, text)
+
+    def check(self) -> None:
+        self.caller.stop.check()

@@ -1,0 +1,84 @@
+"""What a run is doing right now, passed to the Live page through a disposable side file."""
+
+import json
+import threading
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
+
+from wardround.runs import Run
+
+_TAIL = 20_000
+_STREAMS = 16
+
+
+@dataclass(frozen=True)
+class Stream:
+    trial: str
+    label: str
+    """The role of the model that is writing, or the study's own label."""
+    text: str
+
+
+@dataclass
+class Progress:
+    finished: int = 0
+    errored: int = 0
+    cost: float = 0
+    note: str = ""
+    streams: list[Stream] = field(default_factory=list)
+
+
+class Board:
+    """The writing end. Trials post to it, and the runner publishes it a few times a second."""
+
+    def __init__(self) -> None:
+        self.progress = Progress()
+        self._streams: dict[str, Stream] = {}
+        self._guard = threading.Lock()
+        self._published = b""
+
+    def add(self, trial: str, label: str, text: str) -> None:
+        with self._guard:
+            before = self._streams.get(trial)
+            if before and before.label == label:
+                text = before.text + text
+            self._streams[trial] = Stream(trial, label, text[-_TAIL:])
+
+    def clear(self, trial: str) -> None:
+        with self._guard:
+            self._streams.pop(trial, None)
+
+    def tell(self, note: str) -> None:
+        self.progress.note = note
+
+    def publish(self, run: Run) -> None:
+        with self._guard:
+            self.progress.streams = list(self._streams.values())[:_STREAMS]
+        text = json.dumps(asdict(self.progress), ensure_ascii=False).encode(errors="replace")
+        if text != self._published:
+            with suppress(OSError):  # The view is a courtesy: it must never stop a run.
+                draft = run.folder / "live.draft"
+                draft.write_bytes(text)
+                draft.replace(run.folder / "live.json")
+                self._published = text
+
+
+def progress(run: Run) -> Progress | None:
+    """None when no runner is publishing."""
+    try:
+        fields = json.loads((run.folder / "live.json").read_bytes())
+        return Progress(**fields | {"streams": [Stream(**each) for each in fields["streams"]]})
+    except (OSError, ValueError, TypeError, KeyError):
+        return None
+
+
+def read(run: Run) -> list[Stream]:
+    """What is streaming now."""
+    now = progress(run)
+    return now.streams if now and now.streams and run.status == "running" else []
+
+
+def discard(run: Run) -> None:
+    for name in ("live.json", "live.draft"):
+        with suppress(OSError):
+            (run.folder / name).unlink()

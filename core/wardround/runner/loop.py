@@ -1,0 +1,189 @@
+"""Advancing a run's trials on threads, until they are done or something stops them."""
+
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager
+from contextvars import copy_context
+
+from tqdm import tqdm
+
+from wardround.errors import CallFailed, WardroundError
+from wardround.records.base import Errored, Finished, RunSpec
+from wardround.records.run import Ended, Event
+from wardround.runner import live
+from wardround.runner.calls import Caller, TrialDesk
+from wardround.runner.ledger import Ledger, now
+from wardround.runner.stopping import Halted, Stop, take_request
+from wardround.runs import Run
+from wardround.study import Study, Trial
+
+TICK = 0.1
+GRACE = 3
+"""Seconds that trials get to clean up after a stop, before their threads are left behind."""
+
+Until = Callable[[Event], bool]
+
+
+class Runner:
+    """One stretch of work on a run. The calling thread watches; others do the work."""
+
+    def __init__(self, run: Run, spec: RunSpec, ledger: Ledger) -> None:
+        self.run, self.spec, self.ledger = run, spec, ledger
+        self.stop = Stop()
+        self.board = live.Board()
+        self._next_guard = threading.Lock()
+
+    def advance(
+        self, work: Callable[[], None], *, progress: bool
+    ) -> tuple[Ended, BaseException | None]:
+        """Run `work`, then journal how it ended. Returns that, and what stopped it if anything."""
+        take_request(self.run)  # One that was meant for an earlier process.
+        self._check_budget()
+        done = threading.Event()
+
+        def work_then_say_so() -> None:
+            self._guarded(work)
+            done.set()
+
+        with self._signals_stop_the_run(), self._bar(progress) as bar:
+            threading.Thread(target=work_then_say_so, daemon=True).start()
+            give_up = float("inf")
+            while not done.wait(TICK) and time.monotonic() < give_up:
+                self._guarded(lambda: self._tick(bar))
+                if self.stop.now:
+                    give_up = min(give_up, time.monotonic() + GRACE)
+        self.ledger.seal()
+        live.discard(self.run)
+        ended, cause = self._ending()
+        self.ledger.journal.append(ended)
+        return ended, cause
+
+    def play(self, study: Study, trials: Iterable[Trial], until: Until | None, lanes: int) -> None:
+        """Work through the unfinished `trials`, `lanes` at a time."""
+        caller = Caller(self.spec, study.models(), self.stop, self.board)
+        waiting = (trial for trial in trials if trial.id not in self.ledger.finished)
+
+        def lane() -> None:
+            while True:
+                self.stop.check()
+                with self._next_guard:
+                    trial = next(waiting, None)
+                if trial is None:
+                    return
+                self._play_one(study, trial, TrialDesk(caller, trial.id), until)
+
+        others = [
+            threading.Thread(target=copy_context().run, args=(self._guarded, lane), daemon=True)
+            for _ in range(lanes - 1)
+        ]
+        for thread in others:
+            thread.start()
+        self._guarded(lane)
+        for thread in others:
+            thread.join()
+
+    def _play_one(self, study: Study, trial: Trial, desk: TrialDesk, until: Until | None) -> None:
+        try:
+            with closing(study.advance(trial, self.ledger.history(trial.id), desk)) as events:
+                for event in events:
+                    self.ledger.record(trial.id, event)
+                    self.board.clear(trial.id)
+                    self._check_budget()
+                    if until and until(event):
+                        return
+            self.ledger.record(trial.id, Finished())
+        except CallFailed as error:
+            self.ledger.record(trial.id, Errored(message=str(error)))
+        finally:
+            self.board.clear(trial.id)
+
+    def _check_budget(self) -> None:
+        cap = self.spec.max_cost
+        if cap is None:
+            return
+        if self.ledger.cost >= cap:
+            problem = (
+                f"The run has cost ${self.ledger.cost:.4g}, which reaches its cap of ${cap:g}; "
+                "resume it with a higher --max-cost to go on."
+            )
+        elif self.ledger.unpriced:
+            problem = (
+                f"The cost of a call to {min(self.ledger.unpriced)} is unknown, so the cap "
+                "cannot be kept; resume with --no-max-cost to go on without one."
+            )
+        else:
+            return
+        self.stop.set(WardroundError(problem))
+
+    def _guarded(self, work: Callable[[], None]) -> None:
+        try:
+            work()
+        except Halted:
+            pass
+        except Exception as error:
+            self.stop.set(error)
+
+    def _tick(self, bar: "tqdm[None]") -> None:
+        if asked := take_request(self.run):
+            reason = WardroundError(f"The run was {asked} on request.")
+            self.stop.set(reason, asked, now=asked == "stopped")
+        shown = self.board.progress
+        shown.finished, shown.errored = len(self.ledger.finished), len(self.ledger.errors)
+        shown.cost = self.ledger.cost
+        self.board.publish(self.run)
+        bar.set_postfix_str(shown.note or (f"${shown.cost:.2f}" if shown.cost else ""), False)
+        bar.update(shown.finished + shown.errored - bar.n)
+        self.ledger.journal.sync()
+
+    def _bar(self, progress: bool) -> "tqdm[None]":
+        pace = 0.2 if sys.stderr.isatty() else 30  # In a log, a line now and then is enough.
+        return tqdm(
+            desc=self.run.id,
+            total=self.run.started.trials,
+            initial=len(self.ledger.finished),
+            unit="trial",
+            disable=not progress,
+            leave=False,
+            delay=pace,
+            mininterval=pace,
+            miniters=0,
+        )
+
+    @contextmanager
+    def _signals_stop_the_run(self) -> Iterator[None]:
+        def interrupt(*_: object) -> None:
+            # On a thread, as the interrupted code may hold the lock that this needs.
+            cause = WardroundError("The run was interrupted.")
+            threading.Thread(target=lambda: self.stop.set(cause, now=True)).start()
+
+        on_main = threading.current_thread() is threading.main_thread()
+        numbers = (signal.SIGINT, signal.SIGTERM) if on_main else ()
+        before = {number: signal.signal(number, interrupt) for number in numbers}
+        try:
+            yield
+        finally:
+            for number, handler in before.items():
+                signal.signal(number, handler)
+
+    def _ending(self) -> tuple[Ended, BaseException | None]:
+        ledger, cause = self.ledger, self.stop.cause
+        if len(ledger.finished) >= self.run.started.trials:
+            return Ended(at=now(), status="done"), None
+        first_error = next(iter(ledger.errors.values()), "")
+        if cause is None and first_error and not ledger.replies:
+            cause = WardroundError(first_error)  # Nothing got through: that is no result.
+        if cause is not None:
+            ours = isinstance(cause, WardroundError)
+            reason = str(cause) if ours else f"Wardround failed with {type(cause).__name__}."
+            return Ended(at=now(), status=self.stop.status, reason=reason), cause
+        reason = ""
+        if first_error:
+            reason = (
+                f"{len(ledger.errors)} of {self.run.started.trials} trials ended at a failed "
+                f"call, which resuming the run will retry. The first: {first_error}"
+            )
+        whole = len(ledger.finished) + len(ledger.errors) >= self.run.started.trials
+        return Ended(at=now(), status="done" if whole else "paused", reason=reason), None
