@@ -1,0 +1,1 @@
+"""Blind adjudication: samples, raters, their labels, and what follows from them."""

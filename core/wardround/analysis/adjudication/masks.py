@@ -1,0 +1,88 @@
+"""What adjudication asks of the rest of the workbench: hide these trials, drop those mutations."""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from functools import lru_cache
+from pathlib import Path
+
+from wardround import samples
+from wardround.analysis.adjudication.consensus import Votes, tally
+from wardround.journal import Journal
+from wardround.records.ratings import Item, Seen
+from wardround.runs import Unreadable
+from wardround.samples import Sample
+
+
+def masked_trials() -> dict[str, set[str]]:
+    """By run, the trials with an item in an open sample. No page may show their verdicts."""
+    masked: dict[str, set[str]] = {}
+    for sample in samples.all_samples()[0]:
+        if not sample.locked:
+            for item in sample.items.values():
+                if item.run and not item.practice:
+                    masked.setdefault(item.run, set()).add(item.trial)
+    return masked
+
+
+def voided_items() -> list[Item]:
+    """Mutations that physicians have voided in a locked sample, each once."""
+    found = {
+        (votes.item.run, votes.item.trial, votes.item.round): votes.item
+        for sample in samples.all_samples()[0]
+        if sample.locked and sample.drawn.task in ("reply", "mutation")
+        for votes in _tally(sample, sample.stamp())
+        if votes.voids
+    }
+    return list(found.values())
+
+
+def voided() -> dict[str, frozenset[tuple[str, int]]]:
+    """By run, the (trial, round) of each voided mutation."""
+    found: dict[str, set[tuple[str, int]]] = {}
+    for item in voided_items():
+        found.setdefault(item.run, set()).add((item.trial, item.round or 0))
+    return {run: frozenset(rounds) for run, rounds in found.items()}
+
+
+def votes_on(run: str, trial: str) -> list[tuple[Sample, Votes]]:
+    """What physicians said of a trial's items, in locked samples."""
+    return [
+        (sample, votes)
+        for sample in samples.all_samples()[0]
+        if sample.locked
+        for votes in _tally(sample, sample.stamp())
+        if (votes.item.run, votes.item.trial) == (run, trial) and votes.labels
+    ]
+
+
+def note_seen(run: str, trials: Iterable[str]) -> None:
+    """Record that the owner is being shown these trials' verdicts."""
+    known = _seen(run)
+    if known is None or not (new := tuple(sorted(set(trials) - known))):
+        return
+    path = _seen_file(run)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with Journal(path) as journal:
+        journal.append(Seen(at=datetime.now(UTC), run=run, trials=new), sync=False)
+
+
+def has_seen(run: str, trial: str) -> bool:
+    known = _seen(run)
+    return known is None or trial in known
+
+
+def _seen_file(run: str) -> Path:
+    return samples.root() / ".seen" / f"{run}.jsonl"
+
+
+def _seen(run: str) -> set[str] | None:
+    """None when the record is damaged: then anything may have been seen."""
+    try:
+        return {trial for line in samples.read(_seen_file(run), "seen") for trial in line.trials}
+    except Unreadable:
+        return None
+
+
+@lru_cache(maxsize=64)
+def _tally(sample: Sample, _stamp: object) -> list[Votes]:
+    return tally(sample)

@@ -1,0 +1,1 @@
+"""Agreement between raters, and failure rates corrected for a judge's errors."""

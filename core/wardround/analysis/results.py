@@ -1,0 +1,35 @@
+"""A run's result with the physicians' word in it. Commands, pages and reports use this one."""
+
+from typing import Any
+
+from wardround import samples, studies
+from wardround.analysis.adjudication import masks
+from wardround.runs import Run
+
+
+def voided(run: Run) -> frozenset[tuple[str, int]]:
+    """The (trial, round) of each mutation of the run that physicians have voided."""
+    return masks.voided().get(run.id, frozenset())
+
+
+def summary(run: Run) -> dict[str, Any]:
+    """The kind's summary. A dialogue's rates leave out voided mutations, and count them."""
+    if run.kind != "dialogue":
+        return studies.summary(run)
+    if dropped := voided(run):
+        from wardround.dialogue import kind
+
+        result = {**studies.summary(run), **kind.summary(run, dropped)}
+    else:
+        result = studies.summary(run)
+    if problems := samples.all_samples()[1]:
+        result["unreadable_ratings"] = problems
+    return result
+
+
+def describe(run: Run, summary: dict[str, Any]) -> str:
+    warnings = [
+        f"{problem} Any mutation that it voided is still in these rates."
+        for problem in summary.get("unreadable_ratings", ())
+    ]
+    return "\n".join([studies.describe(run, summary), *warnings])

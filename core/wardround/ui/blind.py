@@ -1,0 +1,45 @@
+"""The gate before any verdict on the owner's pages."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+
+import streamlit as st
+
+from wardround.analysis.adjudication import masks
+from wardround.errors import WardroundError
+
+_ICON = ":material/visibility_off:"
+_UNTIL = "Lock the sample on the Agreement page to see {}."
+
+
+def reveal(run_id: str, trial: str) -> bool:
+    """Whether a trial's verdicts may be shown. If so, records that the owner saw them; if not,
+    says why. Draw nothing of a masked trial: even its number of rounds tells."""
+    if trial in masks.masked_trials().get(run_id, ()):
+        st.info(f"Hidden while it is being rated blind. {_UNTIL.format('it')}", icon=_ICON)
+        return False
+    note_seen([(run_id, trial)])
+    return True
+
+
+def note_seen(trials: Iterable[tuple[str, str]]) -> None:
+    """For a table or a download that shows the verdicts of many (run, trial), none masked."""
+    by_run: dict[str, set[str]] = {}
+    for run, trial in trials:
+        by_run.setdefault(run, set()).add(trial)
+    for run, seen in by_run.items():
+        with suppress(OSError, WardroundError):  # A store that takes no note takes no label.
+            masks.note_seen(run, seen)
+
+
+def notice(run_ids: Iterable[str] | None = None) -> int:
+    """Above figures from the masked store: say how many trials they lack, and return that."""
+    masked = masks.masked_trials()
+    count = sum(len(masked.get(run, ())) for run in (masked if run_ids is None else run_ids))
+    if count:
+        st.warning(
+            f"Trials hidden while they are being rated blind: {count:,}. Tables, rates and "
+            f"downloads here leave them out, so do not quote them. {_UNTIL.format('everything')}",
+            icon=_ICON,
+        )
+    return count
