@@ -1,0 +1,1 @@
+"""Audits of tabular clinical models: the published score, and the strict gates beside it."""
