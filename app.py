@@ -1,1 +1,31 @@
-"""Navigation."""
+"""Navigation only. Each page checks the visitor's role itself."""
+
+import streamlit as st
+
+from wardround.ui import access
+
+PAGES = {
+    "": [("home", "Home", "home")],
+    "For physicians": [("adjudicate", "Adjudicate", "stethoscope")],
+    "For researchers": [
+        ("launch", "Launch", "rocket_launch"),
+        ("live", "Live", "sensors"),
+        ("rounds", "Rounds", "account_tree"),
+        ("explore", "Explore", "query_stats"),
+        ("samples", "Samples and raters", "group"),
+        ("agreement", "Agreement", "handshake"),
+        ("benchmark", "Benchmark", "leaderboard"),
+    ],
+    "For model auditors": [("audit", "Audit", "verified_user")],
+    "For presenters": [("showcase", "Showcase", "slideshow"), ("share", "Share", "ios_share")],
+}
+
+sections = {
+    section: [
+        st.Page(f"pages/{name}.py", title=title, icon=f":material/{icon}:", default=name == "home")
+        for name, title, icon in pages
+    ]
+    for section, pages in PAGES.items()
+}
+position = "sidebar" if access.role() == "owner" else "hidden"
+st.navigation(sections, position=position, expanded=True).run()  # type: ignore[arg-type]

@@ -4,6 +4,7 @@ import argparse
 from typing import Any, TypeVar
 
 from wardround import studies
+from wardround.analysis import results
 from wardround.cli import Output, warn
 from wardround.errors import BadInput, WardroundError
 from wardround.records.base import RunSpec
@@ -62,11 +63,11 @@ def finish(run: Run, **how: Any) -> Output:
 
 
 def result(run: Run) -> Output:
-    summary = studies.summary(run)
-    return Output(summary, studies.describe(run, summary))
+    summary = results.summary(run)
+    return Output(summary, results.describe(run, summary))
 
 
 def _unfinished(run: Run, reason: str) -> Output:
     """Scripts get what there is so far; a terminal gets no figure that may pass for the result."""
     warn(f"wardround: {reason} (To go on: wardround resume {run.id})")
-    return Output(studies.summary(run) | {"error": reason}, "", 1)
+    return Output(results.summary(run) | {"error": reason}, "", 1)

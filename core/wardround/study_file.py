@@ -1,0 +1,82 @@
+"""A study file: TOML with one `[[run]]` table for each run."""
+
+import re
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from wardround import studies, tables
+from wardround.errors import BadInput
+from wardround.records.agent import AgentSpec
+from wardround.records.audit import AuditSpec
+from wardround.records.base import RunSpec
+from wardround.records.dialogue import DialogueSpec
+from wardround.records.run import Spec
+
+LIMIT = 2**20
+DEEPEST = 64
+_SPECS: dict[str, Any] = {"dialogue": DialogueSpec, "audit": AuditSpec, "agent": AgentSpec}
+
+
+def read_study(path: Path) -> list[Spec]:
+    """The specs. Top-level settings hold for every run, and paths start at the file's folder."""
+    document = _normal(_parse(path), path)
+    runs = document.pop("run", None)
+    runs = [runs] if isinstance(runs, dict) else runs
+    if not isinstance(runs, list) or not runs or not all(isinstance(run, dict) for run in runs):
+        raise BadInput(f'{path.name} has no run; begin each with [[run]] and kind = "dialogue".')
+    if strays := document.keys() - RunSpec.model_fields.keys():
+        raise BadInput(
+            f"{path.name}: `{min(strays)}` cannot stand at the top; move it under a [[run]]."
+        )
+    specs = []
+    for number, run in enumerate(runs, 1):
+        try:
+            specs.append(_spec(document | _normal(run, path), path.parent))
+        except BadInput as error:
+            raise BadInput(f"{path.name}, run {number}: {error}") from None
+    return specs
+
+
+def _parse(path: Path) -> dict[str, Any]:
+    text = re.sub(r"\r\n?", "\n", tables.read_text(path, LIMIT))
+    too_deep = BadInput(f"{path.name} is nested over {DEEPEST} deep; flatten it.")
+    # A dotted key costs the parser time and memory in the square of its length.
+    if re.search(rf"^[^=#\n.]*(\.[^=#\n.]*){{{DEEPEST}}}", text, re.MULTILINE):
+        raise too_deep
+    try:
+        document = tomllib.loads(text)
+    except RecursionError:
+        raise too_deep from None
+    except ValueError as error:
+        fix = "correct that line"
+        if re.search("[“”‘’]", text):
+            fix = "if it has curly quotes, type straight ones"
+        elif "\\" in text:
+            fix = "write a path with / or inside 'single quotes'"
+        raise BadInput(f"{path.name} is not valid TOML: {error}; {fix}.") from None
+    level: list[Any] = [document]
+    for _ in range(DEEPEST + 1):
+        nested = (node for node in level if isinstance(node, dict | list))
+        level = [v for node in nested for v in (node.values() if isinstance(node, dict) else node)]
+    if level:
+        raise too_deep
+    return document
+
+
+def _normal(table: dict[str, Any], path: Path) -> dict[str, Any]:
+    """Settings may be spelled as their flags are, and in any case."""
+    normal = {re.sub("[- ]", "_", key.strip().lower()): value for key, value in table.items()}
+    if len(normal) < len(table):
+        raise BadInput(f"{path.name} gives one setting twice, in two spellings; keep one.")
+    return normal
+
+
+def _spec(settings: dict[str, Any], folder: Path) -> Spec:
+    kind = str(settings.get("kind", "")).strip().lower()
+    if kind not in _SPECS:
+        raise BadInput('its `kind` must be "dialogue", "audit" or "agent".')
+    for name in getattr(_SPECS[kind], "FILE_FIELDS", ()):
+        if isinstance(settings.get(name), str):
+            settings[name] = str(folder / Path(settings[name]).expanduser())
+    return studies.make_spec(_SPECS[kind], settings | {"kind": kind})
