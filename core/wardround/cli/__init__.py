@@ -24,6 +24,8 @@ COMMANDS = {
     "kappa": "measure agreement in a table of ratings",
     "sql": "query the results",
     "report": "write a run or a showcase as one HTML file",
+    "export": "write a run as a table, an Inspect log, or one file for a colleague",
+    "import": "add a run that a colleague exported",
 }
 """Each is a module of this package with `configure(parser)` and `execute(args) -> Output`."""
 

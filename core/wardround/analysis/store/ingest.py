@@ -1,0 +1,88 @@
+"""From one run's journal to its rows in the views."""
+
+import json
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
+
+from wardround import studies
+from wardround.analysis.store.views import VIEW_OF_KIND, Row, RunRow, TrialRow, Usage
+from wardround.records.base import Replied
+from wardround.runs import History, Run, Status
+
+
+def rows_of(
+    run: Run, state: tuple[Status, str], voided: Collection[tuple[str, int]]
+) -> Iterator[tuple[str, Row]]:
+    """Each row with the name of its view. The run's own row comes last."""
+    started = run.started
+    total, finished, updated = Usage(), 0, started.at
+    for history in run.histories():
+        trial = _trial_row(run, history)
+        total = _add([total, trial])
+        finished += history.finished
+        updated = max(updated, trial.updated)
+        yield "trials", vars(trial)
+
+    if view := VIEW_OF_KIND.get(run.kind):
+        for record in studies.kind_of(run).rows(run):
+            row = vars(record)
+            if view == "rounds":
+                void = row["arm"] == "attack" and (row["trial"], row["round"]) in voided
+                row = row | {"voided": void}
+            yield view, row
+
+    own = RunRow(
+        run=run.id,
+        kind=run.kind,
+        title=studies.title(run),
+        status=state[0],
+        reason=state[1],
+        started=started.at,
+        updated=updated,
+        seed=started.spec.seed,
+        trials=started.trials,
+        finished=finished,
+        parent_run=started.parent.run if started.parent else None,
+        parent_trial=started.parent.trial if started.parent else None,
+        shipped=run.shipped,
+        credit=started.credit,
+        settings=started.spec.model_dump_json(),
+        versions=json.dumps(started.versions),
+        **vars(total),
+    )
+    yield "runs", vars(own)
+
+
+def damaged_row(run: Run, problem: str) -> Row:
+    unknown: Row = dict.fromkeys(Usage.model_fields)
+    return vars(RunRow(run=run.id, status="damaged", reason=problem, shipped=run.shipped)) | unknown
+
+
+def _trial_row(run: Run, history: History) -> TrialRow:
+    parent = run.started.parent
+    own_events = history.events[parent.events if parent else 0 :]
+    replies = [event.reply for event in own_events if isinstance(event, Replied)]
+    return TrialRow(
+        run=run.id,
+        trial=history.trial,
+        kind=run.kind,
+        status="finished" if history.finished else "errored" if history.error else "unfinished",
+        error=history.error,
+        started=history.entries[0].at,
+        updated=history.entries[-1].at,
+        calls=len(replies),
+        **_totals(replies),
+    )
+
+
+def _add(parts: list[Usage]) -> Usage:
+    return Usage(calls=sum(part.calls for part in parts), **_totals(parts))
+
+
+def _totals(parts: Sequence[object]) -> dict[str, Any]:
+    """A total with an unknown part is unknown: a smaller number would pass for the whole."""
+    amounts = {
+        name: [getattr(part, name) for part in parts]
+        for name in ("input_tokens", "output_tokens", "cost")
+    }
+    return {name: None if None in each else sum(each) for name, each in amounts.items()}

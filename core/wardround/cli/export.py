@@ -1,0 +1,43 @@
+"""`wardround export`"""
+
+import argparse
+from pathlib import Path
+
+from wardround.cli import Output, warn
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("run", metavar="RUN", help="a run's id, from `wardround runs`")
+    parser.add_argument(
+        "--output",
+        type=Path,
+        required=True,
+        metavar="FILE",
+        help="a table (.csv, .xlsx, .parquet), an Inspect log (.eval), or the whole run for a "
+        "colleague to import (.wardround)",
+    )
+    parser.add_argument(
+        "--view",
+        choices=("runs", "trials", "rounds", "audits", "episodes", "ratings"),
+        help="which table (default: the run's rounds, audit or episodes)",
+    )
+    parser.add_argument(
+        "--patient-rows", action="store_true", help="keep patients' rows in a log or a whole run"
+    )
+
+
+def execute(args: argparse.Namespace) -> Output:
+    from wardround.analysis import exports
+    from wardround.cli.writing import writing
+    from wardround.runs import find_run
+
+    run = find_run(args.run)
+    suffix = exports.format_of(args.output, exports.RUN_FORMATS)
+    with writing(args.output) as draft:
+        left_out = exports.write_run(
+            run, draft, suffix, view=args.view, patient_rows=args.patient_rows
+        )
+    for note in left_out:
+        warn(note)
+    written = {"run": run.id, "output": str(args.output), "left_out": left_out}
+    return Output(written, f"Wrote {args.output}.")
