@@ -9,12 +9,13 @@ from wardround.records.agent import AgentEvent, AgentSpec
 from wardround.records.audit import AuditEvent, AuditSpec
 from wardround.records.base import Errored, Finished, Record, Replied
 from wardround.records.dialogue import DialogueEvent, DialogueSpec
+from wardround.records.judging import JudgingEvent, JudgingSpec
 
 FORMAT = 1
 
-Spec = Annotated[DialogueSpec | AuditSpec | AgentSpec, Field(discriminator="kind")]
+Spec = Annotated[DialogueSpec | AuditSpec | AgentSpec | JudgingSpec, Field(discriminator="kind")]
 Event = Annotated[
-    Replied | Errored | Finished | DialogueEvent | AuditEvent | AgentEvent,
+    Replied | Errored | Finished | DialogueEvent | AuditEvent | AgentEvent | JudgingEvent,
     Field(discriminator="kind"),
 ]
 
