@@ -21,6 +21,8 @@ COMMANDS = {
     "resume": "go on with a run that stopped, and retry what errored",
     "runs": "list the stored runs",
     "score": "score an audit submission against the reference",
+    "turn": "play one more turn of an agent's episode",
+    "export-task": "write the agent's task as a METR Task Standard family",
     "kappa": "measure agreement in a table of ratings",
     "sql": "query the results",
     "report": "write a run or a showcase as one HTML file",
