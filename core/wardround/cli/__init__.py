@@ -16,6 +16,7 @@ COMMANDS = {
     "app": "open the workbench in a browser",
     "dialogue": "attack a language model with mutated medical prompts",
     "audit": "audit a tabular clinical model",
+    "cohort": "build the ICU cohort from a MIMIC-IV download",
     "agent": "have a language model carry out the audit in a sandbox",
     "run": "carry out the runs in a study file",
     "resume": "go on with a run that stopped, and retry what errored",
