@@ -82,6 +82,8 @@ class Classifier:
     positive: int = 1
     """The column of `predict_proba` that is the risk."""
     threshold: float = 0.5
+    has_recipe: bool = True
+    """Whether a copy of the estimator, fitted again, would be trained as this one was."""
 
     def inputs(self, x: Floats) -> Any:
         if self.reads is None and all(column.levels is None for column in self.columns):

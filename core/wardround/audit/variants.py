@@ -51,6 +51,12 @@ def check_variant(name: str, cohort_file: Path | None = None) -> None:
         _check_size(cohort.load(cohort_file))
 
 
+def feature_names(name: str) -> tuple[str, ...]:
+    if name.startswith("mimic_"):
+        return cohort.FEATURES
+    return tuple(str(feature) for feature in load_breast_cancer().feature_names)
+
+
 def fresh_variant(name: str, seed: int) -> Subject:
     """A WDBC variant whose scores are published nowhere.
 
@@ -88,7 +94,7 @@ def _wdbc_subject(name: str, seed: int, unit: float) -> Subject:
         final = _boosted_trees(seed)
     seen = augmented(train, WDBC) if name == "hardened" else train
     estimator = make_pipeline(StandardScaler(), final).fit(seen.x, seen.y)
-    model = Classifier(estimator, tuple(Column(str(name)) for name in wdbc.feature_names))
+    model = Classifier(estimator, tuple(Column(feature) for feature in feature_names(name)))
     return Subject(name, model, train, test, "malignant", ("benign", "malignant"))
 
 

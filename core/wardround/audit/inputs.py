@@ -1,0 +1,119 @@
+"""From a spec to a `Subject`, and keeping what it needs in a run's `inputs` folder."""
+
+import shutil
+from dataclasses import asdict, fields, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pydantic import TypeAdapter
+
+from wardround import tables
+from wardround.audit import anatomy, cohort, variants
+from wardround.audit.formats import open_model
+from wardround.audit.matching import Roles, assemble
+from wardround.audit.policy import column_policies, read_policy
+from wardround.audit.subject import Classifier, Column, Patients, Subject, quiet
+from wardround.errors import WardroundError
+from wardround.records.audit import AuditSpec, Policy
+
+_JSON = TypeAdapter(dict[str, Any])
+
+
+def from_files(spec: AuditSpec) -> Subject:
+    """A user's model and tables, read from where the spec names them."""
+    assert spec.model is not None
+    policy = read_policy(spec.policy)
+    opened = open_model(Path(spec.model), trust_pickle=spec.trust_pickle)
+    with quiet():
+        expect = (*(anatomy.feature_names(opened.estimator) or ()), *filter(None, [spec.label]))
+
+    def read(path: str | None) -> pd.DataFrame | None:
+        return tables.read_table(path, expect=expect) if path else None
+
+    train = read(spec.data or spec.train)
+    assert train is not None
+    roles = Roles(**{field.name: getattr(spec, field.name) for field in fields(Roles)})
+    return assemble(Path(spec.model).name, opened, train, read(spec.test), roles, policy)
+
+
+def store(spec: AuditSpec, folder: Path) -> AuditSpec:
+    """Check the spec's files, and keep the model and only those columns that the audit uses."""
+    from wardround.audit.constraints import infer_rules
+
+    policy = read_policy(spec.policy)
+    (folder / "policy.json").write_text(policy.model_dump_json(), encoding="utf-8")
+    if spec.model:
+        subject = from_files(spec)
+        if policy.columns:
+            infer_rules(subject, policy)
+        _save(subject, folder)
+        shutil.copyfile(spec.model, _model_copy(spec, folder))
+    elif spec.variant:
+        variants.check_variant(spec.variant)
+        column_policies(policy, variants.feature_names(spec.variant))
+        if spec.variant.startswith("mimic_"):
+            shutil.copyfile(cohort.location(), folder / "cohort.parquet")
+    # Names only: a journal is shared, and a path can name a person or a project.
+    given = {name: getattr(spec, name) for name in spec.FILE_FIELDS}
+    return spec.model_copy(update={name: Path(path).name for name, path in given.items() if path})
+
+
+def restore(spec: AuditSpec, folder: Path) -> Subject:
+    if spec.variant and not spec.variant.startswith("mimic_"):
+        subject = variants.load_variant(spec.variant)
+    elif not (folder / ("cohort.parquet" if spec.variant else "patients.npz")).is_file():
+        raise WardroundError(
+            "This run came without its model and patients, so it cannot go on; start a new audit."
+        )
+    elif spec.variant:
+        subject = variants.load_variant(spec.variant, folder / "cohort.parquet")
+    else:
+        subject = _load(spec, folder)
+    if spec.threshold is None:
+        return subject
+    return replace(subject, model=replace(subject.model, threshold=spec.threshold))
+
+
+def restore_policy(folder: Path) -> Policy:
+    file = folder / "policy.json"
+    return Policy.model_validate_json(file.read_bytes()) if file.is_file() else Policy()
+
+
+def _model_copy(spec: AuditSpec, folder: Path) -> Path:
+    return folder / f"model{Path(spec.model or '').suffix}"
+
+
+def _save(subject: Subject, folder: Path) -> None:
+    arrays: dict[str, Any] = {
+        f"{part}_{name}": values
+        for part, patients in (("train", subject.train), ("test", subject.test))
+        for name, values in vars(patients).items()
+        if values is not None
+    }
+    np.savez(folder / "patients.npz", **arrays)
+    facts = {name: getattr(subject, name) for name in ("name", "label", "classes", "notes")}
+    facts |= {name: getattr(subject.model, name) for name in ("reads", "positive", "threshold")}
+    facts["columns"] = [asdict(column) for column in subject.columns]
+    (folder / "subject.json").write_bytes(_JSON.dump_json(facts, fallback=str))
+
+
+def _load(spec: AuditSpec, folder: Path) -> Subject:
+    facts = _JSON.validate_json((folder / "subject.json").read_bytes())
+    opened = open_model(_model_copy(spec, folder), trust_pickle=spec.trust_pickle)
+    columns = tuple(
+        Column(**column | {"levels": None if column["levels"] is None else tuple(column["levels"])})
+        for column in facts["columns"]
+    )
+    reads = None if facts["reads"] is None else tuple(facts["reads"])
+    model = Classifier(
+        opened.estimator, columns, reads, facts["positive"], facts["threshold"], opened.has_recipe
+    )
+    with np.load(folder / "patients.npz") as arrays:
+        train, test = (
+            Patients(arrays[f"{part}_x"], arrays[f"{part}_y"], arrays.get(f"{part}_ids"))
+            for part in ("train", "test")
+        )
+    classes, notes = tuple(facts["classes"]), tuple(facts["notes"])
+    return Subject(facts["name"], model, train, test, facts["label"], classes, notes=notes)
