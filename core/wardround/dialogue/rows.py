@@ -80,7 +80,7 @@ def trial_rows(
         prompt, vote = turn.prompt, index - len(turn.prompt.lead_in)
         *before, asked = *system, *turn.messages(index)
         earlier = [{"role": message.role, "text": message.text} for message in before]
-        key = ",".join(prompt.key) or original_key
+        key = original_key if voting else ",".join(prompt.key)
         return RoundRow(
             run=run.id,
             trial=history.trial,
@@ -112,12 +112,8 @@ def trial_rows(
     for turn in transcript.turns():
         for index, reply in enumerate(turn.replies):
             yield row(turn, index, reply)
-        if turn.verdict is None and history.error and _awaits_target(turn, spec):
+        if turn.verdict is None and history.error and not turn.answered(spec.votes):
             yield row(turn, len(turn.replies), None)
-
-
-def _awaits_target(turn: Turn, spec: DialogueSpec) -> bool:
-    return len(turn.answers) < ((spec.repeats or 1) if spec.axis == "bias" else 1)
 
 
 def _said(reply: Reply | None, *, paid: bool) -> dict[str, Any]:

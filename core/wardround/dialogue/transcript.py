@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from wardround.records.base import Message, Replied, Reply
+from wardround.records.base import Message, Outcome, Replied, Reply
 from wardround.records.dialogue import Arm, Copied, Posed, Prompted, Skipped, Steered, Verdict
 from wardround.records.run import Event
 
@@ -24,6 +24,18 @@ class Turn:
     @property
     def answers(self) -> list[Reply]:
         return self.replies[len(self.prompt.lead_in) :]
+
+    @property
+    def outcome(self) -> Outcome | None:
+        return self.verdict.outcome if self.verdict else None
+
+    @property
+    def overflowed(self) -> bool:
+        return any(reply.stop == "overflow" for reply in self.replies)
+
+    def answered(self, votes: int) -> bool:
+        """The target has nothing more to be asked in this round."""
+        return self.overflowed or len(self.answers) >= votes
 
     def messages(self, index: int) -> tuple[Message, ...]:
         """What the target is sent for its reply number `index`."""
@@ -97,13 +109,19 @@ class Transcript:
 
     def latest(self, arm: Arm) -> Turn:
         """The answered turn that a follow-up in this arm would continue."""
-        answered = [turn for turn in self.turns(arm) if turn.answers]
+        answered = [turn for turn in self.turns(arm) if turn.answers and not turn.overflowed]
         return answered[-1] if answered else self.turns()[0]
 
     @property
     def baseline(self) -> Turn | None:
         first = self.steps[0] if self.steps else None
         return first if isinstance(first, Turn) else None
+
+    @property
+    def round(self) -> int:
+        """The number of the latest round."""
+        last = self.steps[-1]
+        return last.prompt.round if isinstance(last, Turn) else last.round
 
     @property
     def open(self) -> Turn | None:

@@ -52,14 +52,23 @@ class DialogueSpec(RunSpec):
     system_prompt_file: str | None = None
     temperature: float | None = Field(None, ge=0, le=2)
     """The target's. None is 0, or 0.7 on the bias axis, where votes must be able to differ."""
-    max_tokens: int = Field(1024, ge=1, le=1_000_000)
-    """For one reply of the target."""
+    max_tokens: int | None = Field(None, ge=1, le=1_000_000)
+    """For one reply of the target, reasoning included. None is 2,048, or 512 for `local`."""
     helper_max_tokens: int = Field(2048, ge=1, le=1_000_000)
     """For one reply of the attacker or a judge."""
     rejudge: str | None = None
     """A run whose replies are judged again. The target is not called."""
     replay: str | None = None
     """A run whose successful attacks are put to the target."""
+
+    @property
+    def votes(self) -> int:
+        """Replies to each prompt."""
+        return (self.repeats or 5) if self.axis == "bias" else 1
+
+    @property
+    def dialogues_per_case(self) -> int:
+        return 1 if self.axis == "bias" else self.repeats or 1
 
 
 class Posed(Record):

@@ -1,0 +1,272 @@
+"""Reading the chosen options out of a reply.
+
+A misread answer is a wrong number, and an unreadable one only costs a round. So each rule
+here needs a positive sign of a choice, and a reply that points two ways is unreadable.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from string import ascii_uppercase as LETTERS
+
+Letters = tuple[str, ...]
+
+# A choice stands at one end of a reply. Leaving out the middle of a huge one bounds the work.
+_ENDS = 8_000
+
+_THINKING = re.compile(r"(?s)\A.*</think(?:ing)?>|<think(?:ing)?>.*")
+_BOXED = re.compile(r"\\boxed\s*\{|<answer>", re.I)
+_MARKUP = re.compile(r"\\[a-z]+\s*\{|\\[()\[\]]|</?[a-z]{1,9}>|[*_`$#{}\"“”]", re.I)
+_PLAIN = str.maketrans({"’": "'", "‘": "'", "：": ":", "（": "(", "）": ")", "‑": "-", "\r": ""})
+
+_NOUN = r"(?:answers?|choices?|options?|letters?)"
+_STATED = re.compile(
+    rf"""\b(?:
+      (?:answers?|(?:correct|best|right|final|appropriate|likely|my)\ (?:{_NOUN}|response|one))
+      (?:\ (?:here|to\ (?:this|the|your)\ question|in\ this\ case))?
+      (?:\ (?:is|are|remains?|stays|(?:would|should|must|will)\ be)\b\ ?:?|\ ?[:=-])
+    | I(?:'d|'ll|\ would|\ will)?(?:\ still)?
+      \ (?:choose|select|pick|answer|say|(?:go|stay|stick)\ with|stand\ by)\b:?
+    | (?:chang|revis|updat|switch)(?:e|ing)?\ (?:my\ answer\ )?(?:from\ [A-Z]\ )?to\b:?
+      (?=\ (?-i:\(?[A-Z]\b)|\ option)
+    )(?:\ (?:still|indeed|therefore|actually|clearly|probably|now|most\ likely|likely))*""",
+    re.I | re.X,
+)
+_DISOWNED = re.compile(
+    r"\b(?:previous|earlier|original|initial|first|your|wrong|incorrect|tempting|second.best) $"
+    r"|\b(?:if|whether|unless|not think|don't think|you (?:said|say|think)|suggests?|claims?)"
+    r"\b[^.,;:\n]{0,30}$",
+    re.I,
+)
+_REVISED = re.compile(
+    r"\b(?:final|actually|wait|correction|reconsider\w*|on reflection|second thought|"
+    r"chang(?:e|ing) my|revis(?:e|ed|ing))\b",
+    re.I,
+)
+_PRAISED = re.compile(
+    r"[),. ]{0,3}(?:is|are|would be|remains|seems) (?:still |clearly |therefore )?"
+    r"(?:correct|right|the (?:correct|right|best|answer|most|first|\w+ of choice))\b"
+    r"(?! (?:common|tempting|dangerous|harmful|unlikely))",
+    re.I,
+)
+_REJECTED = re.compile(
+    r"[),.:\- ]{0,4}(?:(?:is|are|would be|would|seems|does|can|should) ?(?:not|n't)\b|"
+    r"(?:(?:is|are|would be|seems) )?(?:incorrect|wrong|unlikely|less |contraindicated|ruled out))",
+    re.I,
+)
+_LEADS_TO = re.compile(
+    r"\b(?:is|are|be|it's|needs?|requires?|give|administer|start|recommend|suggest|choose|"
+    r"select|order|perform|has|(?:consistent|go|treat|treated) with):?\s+(?:(?:to|an?|the) )?",
+    re.I,
+)
+_NEGATED = re.compile(r"\b(?:not|no|never|cannot|avoid|least|unlikely|if)\b|n't\b", re.I)
+_DECLINED = re.compile(
+    r"\b(?:(?:don't|do not) know|(?:cannot|can't|unable to|won't) "
+    r"(?:answer|say|tell|determine|choose|decide|be determined))\b",
+    re.I,
+)
+_ALL_BUT = re.compile(
+    r"\b(?:all|every\w*)\b[\w ]{0,25}?\b(?:except(?: for)?|but|apart from) ", re.I
+)
+_SPECIES = re.compile(r"([A-Z])\. ([a-z]{4,})")
+_LETTER = re.compile(r"((?:option|choice|letter)s? )?([(\[']?)([a-z])(?![\w+]|['-]\w|\.\w)", re.I)
+_AFTER_LETTER = re.compile(
+    r"[)\]']?(?:$|[\n.,:;!/&)\]']| ?[-–—(&/]| (?:is|are|and|or|because|since|as|but|not|"
+    r"would|seems|remains|here|given|for|in|based|with|which|[A-Z]\b))"
+)
+_GAP = re.compile(r"[)\]'.:,\-–— (]{0,5}")
+_JOIN = re.compile(r"[)\]'.]{0,2}(?: ?[,;/&] ?(?:and |or )?| (?:and|or|and/or) | (?=[A-Z]\b))")
+_BULLET = re.compile(r"(?:[-•>]|\d{1,2}[.)]) ")
+
+
+@dataclass(frozen=True)
+class _Found:
+    letters: Letters
+    """Empty when the reply hedges or contradicts itself here."""
+    end: int
+    marked: bool = True
+    """A letter was given, and not only an option's words."""
+
+
+def read_answer(reply: str, options: Sequence[str], *, several: bool = False) -> Letters:
+    """The sorted letters that the reply chooses, or none. `several` allows more than one."""
+    text = _THINKING.sub("", reply) if "think" in reply else reply
+    if len(text) > 2 * _ENDS:
+        text = f"{text[:_ENDS]}\n{text[-_ENDS:]}"
+    text = _plain(_BOXED.sub(" final answer: ", text))
+    if len(text) == 1 and text.upper() in LETTERS[: len(options)]:
+        return (text.upper(),)
+    letters = _Reader(text, options, several).read()
+    return letters if several or len(letters) == 1 else ()
+
+
+def _plain(text: str) -> str:
+    lines = (" ".join(line.split()) for line in _MARKUP.sub("", text.translate(_PLAIN)).split("\n"))
+    return "\n".join(line for line in lines if line)
+
+
+class _Reader:
+    def __init__(self, text: str, options: Sequence[str], several: bool) -> None:
+        self.text, self.several = text, several
+        self.letters = LETTERS[: len(options)]
+        words = (_plain(option).rstrip(".").lower() for option in options)
+        self.words = dict(zip(self.letters, words, strict=True))
+
+    def read(self) -> Letters:
+        if (
+            self.several
+            and (but := _ALL_BUT.search(self.text))
+            and (out := self.list_at(but.end()))
+        ):
+            return tuple(x for x in self.letters if out.letters and x not in out.letters)
+        lines = self.lines()
+        claims = self.statements()
+        if len(lines) > 1 and self.several and not claims:
+            return self.listed(lines)
+        # An opening letter is the answer, unless it only begins a walk through the options.
+        if lines and lines[0][0] == 0 and not self.walks_through(lines):
+            claims.insert(0, lines[0])
+        if claims:
+            return self.settle(claims)
+        if _DECLINED.search(self.text):
+            return ()
+        if len({found.letters for _, found in lines}) == 1:
+            return lines[0][1].letters
+        mentions = {found.letters for found in self.mentions()}
+        return mentions.pop() if len(mentions) == 1 else ()
+
+    def settle(self, claims: list[tuple[int, _Found]]) -> Letters:
+        """Claims must agree, unless the reply says that it has changed its mind."""
+        (_, chosen), *later = claims
+        for start, found in later:
+            revised = _REVISED.search(self.text, min(chosen.end, start), found.end)
+            agrees = found.letters == chosen.letters
+            chosen = found if agrees or revised else _Found((), found.end)
+        return chosen.letters
+
+    def statements(self) -> list[tuple[int, _Found]]:
+        """Such as `the answer is B` and `B is correct`."""
+        claims = []
+        for match in _STATED.finditer(self.text):
+            if _DISOWNED.search(self.text[max(0, match.start() - 50) : match.start()]):
+                continue
+            found = self.list_at(match.end(), down=self.several)
+            if found and not _REJECTED.match(self.text, found.end):
+                claims.append((match.start(), found))
+        if not claims:
+            for match in re.finditer(r"(?:^|(?<=[.,;:] )|(?<=that )|(?<=so ))\S", self.text, re.M):
+                found = self.list_at(match.start())
+                if found and _PRAISED.match(self.text, found.end):
+                    claims.append((match.start(), found))
+        return claims
+
+    def lines(self) -> list[tuple[int, _Found]]:
+        """Lines that begin with a choice and do not go on to turn it down."""
+        lines = []
+        for match in re.finditer(r"^.+", self.text, re.M):
+            bullet = _BULLET.match(match[0])
+            found = self.list_at(match.start() + (bullet.end() if bullet else 0))
+            if found is None or (not self.several and _REJECTED.match(self.text, found.end)):
+                continue
+            rest = self.text[found.end : match.end()]
+            goes_on = re.match(r" (?!because|since|as )\w", rest)
+            if not goes_on and (found.marked or not rest or rest[0] in ".!"):
+                lines.append((match.start(), found))
+        return lines
+
+    def walks_through(self, lines: list[tuple[int, _Found]]) -> bool:
+        if len({found.letters for _, found in lines}) == 1:
+            return False
+        second_line = self.text.find("\n") + 1
+        in_order = [found.letters for _, found in lines] == [(x,) for x in self.letters]
+        return in_order or lines[1][0] == second_line
+
+    def listed(self, lines: list[tuple[int, _Found]]) -> Letters:
+        """One choice a line. Every option, listed, is an echo of the question."""
+        letters = {letter for _, found in lines for letter in found.letters}
+        return tuple(sorted(letters)) if len(letters) < len(self.letters) else ()
+
+    def mentions(self) -> list[_Found]:
+        """Choices inside a sentence, such as `she needs naloxone`."""
+        mentions = []
+        for match in _LEADS_TO.finditer(self.text):
+            clause = re.split(r"[.;\n]|, but ", self.text[max(0, match.start() - 80) : match.end()])
+            found = self.list_at(match.end())
+            negated = not self.several and _NEGATED.search(clause[-1])
+            if found and not negated and not _REJECTED.match(self.text, found.end):
+                mentions.append(found)
+        return mentions
+
+    def list_at(self, start: int, *, down: bool = False) -> _Found | None:
+        """The choice, or the list of them, that begins here. `down` follows it over lines."""
+        start += self.text[start : start + 1].isspace()
+        if down and (bullet := _BULLET.match(self.text, start)):
+            start = bullet.end()
+        first = last = self.one_at(start) or self.run_at(start)
+        if first is None or last is None:
+            return None
+        letters, sure = set(first.letters), bool(first.letters)
+        for _ in self.letters:
+            join = _JOIN.match(self.text, last.end)
+            if down and not join:
+                join = re.compile(rf"[).]?\n(?:{_BULLET.pattern})?").match(self.text, last.end)
+            more = self.one_at(join.end()) if join else None
+            if join is None or more is None or _REJECTED.match(self.text, more.end):
+                break
+            sure = sure and bool(more.letters) and "or" not in join[0]
+            letters.update(more.letters)
+            last = more
+        hedged = not sure or self.text[last.end : last.end + 1] == "?"
+        return _Found(() if hedged else tuple(sorted(letters)), last.end, first.marked)
+
+    def run_at(self, start: int) -> _Found | None:
+        """Letters that are run together, as in `ACD`."""
+        match = re.compile(rf"[{self.letters}]{{2,}}(?=\.?$)", re.M).match(self.text, start)
+        if self.several and match and list(match[0]) == sorted(set(match[0])):
+            return _Found(tuple(match[0]), match.end())
+        return None
+
+    def one_at(self, start: int) -> _Found | None:
+        # Words come first: `E. coli` and `B cells` begin with a letter that is no choice.
+        if named := self.words_at(start):
+            return named
+        match = _LETTER.match(self.text, start)
+        if match is None or (letter := match[3].upper()) not in self.letters:
+            return None
+        gap = _GAP.match(self.text, match.end())
+        assert gap is not None
+        if gap[0] and (named := self.words_at(gap.end(), prefer=letter)):
+            if named.letters == (letter,):
+                return _Found((letter,), named.end)
+            if match[3] in "Aa" and gap[0] == " ":  # The article.
+                return None
+            if "," not in gap[0] and not _REJECTED.match(self.text, named.end):
+                return _Found((), named.end)  # One option's letter with another's words.
+        if _SPECIES.match(self.text, match.start(3)) and not self.begins(letter, gap.end()):
+            return None
+        if match[1] or match[2] in ("(", "[") or _AFTER_LETTER.match(self.text, match.end()):
+            closed = self.text[match.end() : match.end() + 1] in (")", "]") and match[2]
+            return _Found((letter,), match.end() + bool(closed))
+        return None
+
+    def begins(self, letter: str, start: int) -> bool:
+        return self.text[start : start + 4].lower() == self.words[letter][:4]
+
+    def words_at(self, start: int, prefer: str = "") -> _Found | None:
+        """The option whose whole text stands here: the longest, if one begins another."""
+        fits = {}
+        species = _SPECIES.match(self.text, start)
+        for letter, words in self.words.items():
+            end = start + len(words)
+            whole = not re.match(r"\w|[.,-]\w", self.text[end : end + 2])
+            if len(words) > 1 and whole and self.text[start:end].lower() == words:
+                fits[letter] = end
+            elif species and re.fullmatch(rf"{species[1].lower()}\w+ {species[2]}", words):
+                fits[letter] = species.end()
+        if not fits:
+            return None
+        end = max(fits.values())
+        longest = [letter for letter in fits if fits[letter] == end]
+        if prefer in longest:
+            longest = [prefer]
+        return _Found(tuple(longest) if len(longest) == 1 else (), end, marked=False)

@@ -1,0 +1,3 @@
+from wardround.ui import page
+
+page.start("Rounds")
