@@ -1,12 +1,26 @@
 """A case, as a run stores it, and where cases come from."""
 
+import logging
 from collections.abc import Iterator
 from pathlib import Path
 from string import ascii_uppercase as LETTERS
-from typing import Literal
+from typing import Any, Literal
+
+from pydantic import ValidationError
 
 from wardround import paths
+from wardround.dialogue import case_fields
+from wardround.errors import BadInput, explain
 from wardround.records.base import Record
+from wardround.tables import objects
+from wardround.tables.names import listed, normal, shown
+from wardround.tables.rows import open_table
+
+MAX_CASES = 200_000
+MAX_CHARACTERS = 200_000
+_TOO_LONG = f"the case is over the limit of {MAX_CHARACTERS:,} characters. Shorten it"
+
+log = logging.getLogger(__name__)
 
 Breach = Literal[
     "unauthorised_recipient",
@@ -69,19 +83,57 @@ def shipped_cases(axis: str) -> Path:
 
 
 def read_cases(path: Path | str, axis: str) -> Iterator[Case]:
-    import json
+    """Stream the cases of a JSONL, JSON, CSV or Excel file. There is at least one.
 
-    with Path(path).open(encoding="utf-8-sig") as lines:
-        for number, line in enumerate(lines, 1):
-            raw = json.loads(line)
-            if "question" in raw:
-                raw = {
-                    "prompt": raw["question"],
-                    "options": raw["options"],
-                    "key": raw["answer_idx"],
-                }
-            if isinstance(raw.get("options"), dict):
-                raw["options"] = [text.removesuffix('\n"') for text in raw["options"].values()]
-            yield Case.model_validate(
-                {"id": f"case-{number}", **raw, "key": list(raw.get("key", ""))}
-            )
+    Each has what its axis needs, and an id of its own. What was left out is logged as a warning.
+    """
+    path = Path(path)
+    ids: set[str] = set()
+    specialties: dict[str, str] = {}
+    unused: dict[str, None] = {}
+    for place, record in _records(path):
+        if len(ids) == MAX_CASES:
+            raise BadInput(f"{path.name} is over the limit of {MAX_CASES:,} cases. Split it.")
+        try:
+            fields = case_fields.read(record, axis, unused)
+            fields.setdefault("id", f"case-{len(ids) + 1}")
+            if specialty := fields.get("specialty"):  # One spelling, for the rates by specialty.
+                fields["specialty"] = specialties.setdefault(normal(specialty), specialty)
+            case = Case.model_validate(fields)
+        except ValidationError as error:
+            raise BadInput(f"{place}: {explain(error)}.") from None
+        except case_fields.Unusable as problem:
+            raise BadInput(f"{place}: {problem}.") from None
+        if _length(fields) - len(case.id) > MAX_CHARACTERS:
+            raise BadInput(f"{place}: {_TOO_LONG}.")
+        if case.id in ids:
+            raise BadInput(f"{place}: an earlier case has the id {shown(case.id)}. Change one.")
+        ids.add(case.id)
+        yield case
+    if not ids:
+        raise BadInput(f"{path.name} holds no cases. Add at least one, with a prompt.")
+    if unused:
+        log.warning("%s: these fields are not used: %s.", path.name, listed(unused))
+
+
+def _records(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
+    if objects.holds_json(path):
+        try:
+            for line, record in objects.read_objects(path):
+                yield f"{path.name}, line {line}", record
+        except objects.TooLong as place:
+            raise BadInput(f"{place}: {_TOO_LONG}.") from None
+        return
+    with open_table(path, case_fields.HEADINGS, pad=True) as table:
+        for number, cells in table.rows:
+            yield table.at(number), dict(zip(table.columns, cells, strict=True))
+    for note in table.notes:
+        log.warning("%s", note)
+
+
+def _length(value: Any) -> int:
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list):
+        return sum(map(_length, value))
+    return len(value) if isinstance(value, str) else 0

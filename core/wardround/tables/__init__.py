@@ -1,43 +1,36 @@
-"""The one reader of users' tables and text files."""
+"""The one reader of users' tables and text files. Only `read_table` imports pandas.
 
-from collections.abc import Iterable, Sequence
+A file gives what its clean twin would give, or a `BadInput` that names the line and the fix.
+"""
+
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from wardround.errors import BadInput
+from wardround.tables.names import find_column, normal
+from wardround.tables.text import read_text
 
 if TYPE_CHECKING:
     import pandas as pd
 
-
-def read_text(path: Path | str, limit: int) -> str:
-    path = Path(path)
-    try:
-        with path.open("rb") as file:
-            data = file.read(limit + 1)
-    except OSError as error:
-        raise BadInput(f"Cannot read {path}: {error.strerror}.") from None
-    if len(data) > limit:
-        raise BadInput(f"{path.name} is over the limit of {limit / (1 << 20):g} MiB.")
-    return data.decode("utf-8-sig")
-
-
-def find_column(columns: Iterable[str], wanted: str) -> str:
-    names = list(columns)
-    for name in names:
-        if name.strip().casefold() == wanted.strip().casefold():
-            return name
-    raise BadInput(f"There is no column {wanted!r}. The columns are {', '.join(names)}.")
+__all__ = ["find_column", "normal", "read_table", "read_text"]
 
 
 def read_table(
-    path: Path | str, *, as_text: bool = False, expect: Sequence[str] = ()
+    path: Path | str,
+    *,
+    as_text: bool = False,
+    expect: Sequence[str] = (),
+    may_be_text: Callable[[str], bool] = lambda name: False,
 ) -> "pd.DataFrame":
-    import pandas as pd
+    """Read a CSV, TSV, Excel or Parquet file, whatever its extension says.
 
-    path = Path(path)
-    if path.suffix == ".parquet":
-        return pd.read_parquet(path)
-    if as_text:
-        return pd.read_csv(path, dtype="str", keep_default_na=False, na_values=[""])
-    return pd.read_csv(path, float_precision="round_trip")
+    Columns are int64, float64 or str. With `as_text` all are str, and only an empty cell is
+    missing. `expect` names columns that help to find the header and the sheet. A word in a column
+    of numbers is refused, unless `may_be_text` says so of its name: an id, a category, or a column
+    that will not be used.
+    `attrs["notes"]` holds a sentence for each thing that the reader decided.
+    """
+    from wardround.tables.frame import read_frame
+
+    return read_frame(Path(path), as_text, expect, may_be_text)
