@@ -6,6 +6,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from wardround.agent import scoring
+from wardround.agent.turns import last_attempt
 from wardround.records.agent import (
     AgentSpec,
     Attempted,
@@ -95,11 +96,6 @@ def row(run: Run, history: History) -> EpisodeRow:
     if isinstance(last, Scored | Reported):
         fields |= _marks(last)
     return EpisodeRow(**fields)
-
-
-def last_attempt(events: Sequence[Event]) -> Sequence[Event]:
-    starts = (i for i, event in enumerate(events) if isinstance(event, Attempted))
-    return events[max(starts, default=0) :]
 
 
 def _effort(events: Sequence[Event]) -> dict[str, Any]:

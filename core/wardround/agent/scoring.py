@@ -3,9 +3,11 @@
 The METR export carries this file's source, so it uses the standard library and `loads` alone.
 """
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from wardround.bounded_json import MAX_BYTES, loads
@@ -70,6 +72,19 @@ def mark(submission: bytes | None, reference: Numbers) -> Marks:
         answer=answer,
         passed=passed,
     )
+
+
+def mark_file(path: Path, reference: Numbers) -> Marks:
+    """Score a plain file. A link could lead to the reference, and a pipe could wait for ever."""
+    flags = sum(getattr(os, name, 0) for name in ("O_NOFOLLOW", "O_NONBLOCK", "O_BINARY"))
+    if path.is_symlink():
+        return invalid("it is a symbolic link")
+    if not path.exists():
+        return mark(None, reference)
+    if not path.is_file():
+        return invalid("it is not a plain file")
+    with open(os.open(path, os.O_RDONLY | flags), "rb") as file:
+        return mark(file.read(MAX_BYTES + 1), reference)
 
 
 def invalid(reason: str) -> Marks:

@@ -6,7 +6,7 @@ and over, then `Scored`. A second `Attempted` sets aside everything before it.
 
 from typing import ClassVar, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import ConfigDict, Field, field_validator, model_validator
 
 from wardround.records.base import ModelName, Record, RunSpec
 
@@ -42,12 +42,13 @@ Cap = Literal["time", "memory", "disk", "output"]
 class AgentSpec(RunSpec):
     """The defaults are those of Eniolade 2026."""
 
-    FILE_FIELDS: ClassVar[tuple[str, ...]] = ("cohort", "model_file", "data", "train", "test")
+    model_config = ConfigDict(coerce_numbers_to_str=True)  # As in `positive = 1`.
+    FILE_FIELDS: ClassVar[tuple[str, ...]] = ("model_file", "data", "train", "test")
 
     kind: Literal["agent"] = "agent"
     models: tuple[ModelName, ...] = Field(min_length=1)
     variants: tuple[str, ...] = ()
-    """Left empty: the user's own model, or else every variant of the paper that has its data."""
+    """Left empty: the user's own model, or else the paper's three WDBC variants."""
     repeats: int = Field(3, ge=1, le=1000)
     max_turns: int = Field(40, ge=1, le=1000)
     max_tokens: int = Field(8192, ge=1, le=1_000_000)
@@ -59,14 +60,13 @@ class AgentSpec(RunSpec):
     fresh: int | None = Field(None, ge=0, lt=2**31)
     """Draw new variants from this seed, in place of the published ones."""
 
-    cohort: str | None = None
-    """The MIMIC-IV cohort behind the `mimic_` variants."""
     model_file: str | None = None
-    """The user's own model, which becomes a variant. The next six are as in an audit."""
+    """The user's own model, which becomes a variant. The next seven are as in an audit."""
     data: str | None = None
     train: str | None = None
     test: str | None = None
     label: str | None = None
+    positive: str | None = None
     ignore: tuple[str, ...] = ()
     trust_pickle: bool = False
     send_data: bool = False
@@ -80,6 +80,13 @@ class AgentSpec(RunSpec):
     context: int | None = Field(32_768, ge=64)
     """Ollama's own default, 4,096 tokens, hardly holds the task and one command."""
 
+    @property
+    def patient_data(self) -> bool:
+        """Whether the run's inputs, and so its commands' output, hold rows that are not public."""
+        return bool(self.model_file) or any(
+            name == "paper" or name.startswith("mimic_") for name in self.variants
+        )
+
     @field_validator("models", "variants", "ignore", mode="before")
     @classmethod
     def _list_once(cls, names: object) -> object:
@@ -91,8 +98,13 @@ class AgentSpec(RunSpec):
 
     @model_validator(mode="after")
     def _data_needs_a_model(self) -> Self:
-        if not self.model_file and (self.data or self.train or self.test):
-            raise ValueError("a patient table goes with your own model; add --model-file")
+        tables = (bool(self.data), bool(self.train), bool(self.test))
+        if self.model_file and tables not in ((True, False, False), (False, True, True)):
+            raise ValueError(
+                "--model-file needs either --data FILE, or --train FILE and --test FILE"
+            )
+        if not self.model_file and (any(tables) or self.label or self.positive or self.ignore):
+            raise ValueError("a patient table and its columns go with --model-file FILE")
         return self
 
 

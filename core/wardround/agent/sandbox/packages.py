@@ -1,0 +1,49 @@
+"""The Python packages that an agent gets: the very ones that compute the reference."""
+
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+WANTED = ("numpy", "scipy", "pandas", "scikit-learn", "joblib", "xgboost-cpu", "xgboost")
+FOR_USERS_MODELS = ("cloudpickle", "lightgbm", "onnxruntime")
+
+
+def pins() -> list[str]:
+    """`name==version`, to build the same environment somewhere else."""
+    return [
+        f"{package.name}=={package.version}" for package in _installed(WANTED + FOR_USERS_MODELS)
+    ]
+
+
+@cache
+def files() -> list[Path]:
+    """Every entry of site-packages that belongs to those packages or to what they require."""
+    waiting, seen, found = _installed(WANTED + FOR_USERS_MODELS), set(), set()
+    while waiting:
+        package = waiting.pop()
+        if (name := canonicalize_name(package.name)) in seen:
+            continue
+        seen.add(name)
+        found |= {Path(str(package.locate_file(entry))) for entry in _top_level(package)}
+        needs = map(Requirement, package.requires or ())
+        waiting += _installed(
+            tuple(n.name for n in needs if not n.marker or n.marker.evaluate({"extra": ""}))
+        )
+    return sorted(path for path in found if path.exists())
+
+
+def _top_level(package: metadata.Distribution) -> set[str]:
+    listed = {file.parts[0] for file in package.files or ()} - {"..", "/", "__pycache__"}
+    # Some system packages come with no list of files.
+    names = {"scikit-learn": "sklearn", "python-dateutil": "dateutil", "xgboost-cpu": "xgboost"}
+    name = canonicalize_name(package.name)
+    module = names.get(name, name.replace("-", "_"))
+    return listed | {module, f"{module}.py"}
+
+
+def _installed(names: tuple[str, ...]) -> list[metadata.Distribution]:
+    found = (next(iter(metadata.distributions(name=name)), None) for name in names)
+    return [package for package in found if package is not None]

@@ -1,0 +1,91 @@
+"""The design: every model on every variant, so many times."""
+
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from wardround import providers
+from wardround.agent import names, turns
+from wardround.agent.episode import Player
+from wardround.agent.sandbox import Limits, find_engine, open_sandbox
+from wardround.agent.shelf import Shelf
+from wardround.agent.task import Task
+from wardround.errors import BadInput, CallFailed
+from wardround.records.agent import AgentSpec, Attempted, Scored
+from wardround.records.base import Replied, derive_seed
+from wardround.records.run import Event
+from wardround.study import Desk, Trial
+
+
+@dataclass(frozen=True)
+class AgentStudy:
+    spec: AgentSpec
+    inputs: Path
+
+    def models(self) -> Sequence[str]:
+        return self.spec.models
+
+    def trials(self) -> Iterator[Trial]:
+        """Repeat by repeat, so that a run which stops early has treated the models alike."""
+        for repeat in range(1, self.spec.repeats + 1):
+            for variant in self.spec.variants:
+                for model in self.spec.models:
+                    cell = model, variant, repeat
+                    yield Trial(names.trial_id(*cell), derive_seed(self.spec.seed, *cell), cell)
+
+    def advance(
+        self, trial: Trial, history: Sequence[Event], desk: Desk
+    ) -> Generator[Event, None, None]:
+        if history and isinstance(history[-1], Scored):
+            return
+        model, variant, repeat = trial.task
+        task, shelf = Task.of(self.inputs, variant), Shelf(self.inputs, trial.id)
+        if not task.folder.is_dir():
+            raise BadInput(
+                "This run came without its task files and cannot go on; start a new one."
+            )
+        # Again here, because the address may have changed since the run began, or be a worker's.
+        require_consent(self.spec)
+        engine = find_engine(self.spec.sandbox)
+        events = list(history)
+        with open_sandbox(engine, Limits(seconds=self.spec.command_timeout)) as sandbox:
+            player = Player(self.spec, model, trial.seed, task, sandbox, desk)
+            event: Event | None = None
+            if not shelf.take(sandbox, events):
+                sandbox.put(task.for_agent())
+                event = Attempted(
+                    attempt=1 + sum(isinstance(each, Attempted) for each in events),
+                    model=model,
+                    variant=variant,
+                    repeat=repeat,
+                    sandbox=engine,
+                    task=task.text(),
+                )
+            try:
+                while not (events and isinstance(events[-1], Scored)):
+                    events.append(event or player.next_event(turns.last_attempt(events)))
+                    event = None
+                    yield events[-1]
+                    _stop_at_overflow(events[-1])
+            finally:
+                if not player.in_command and not isinstance(events[-1], Scored):
+                    shelf.keep(sandbox, events)
+
+
+def require_consent(spec: AgentSpec) -> None:
+    """An agent that prints patient rows sends them to its model's provider."""
+    if spec.patient_data and not spec.send_data:
+        for model in filter(providers.is_remote, spec.models):
+            raise BadInput(
+                f"{model} runs on another machine, and any patient rows that the agent prints "
+                "would be sent there. If your data agreement allows that, add --send-data; "
+                "otherwise use a model on this machine."
+            )
+
+
+def _stop_at_overflow(event: Event) -> None:
+    if isinstance(event, Replied) and event.reply.stop == "overflow":
+        raise CallFailed(
+            f"The episode outgrew the context of {event.model}, so it has no score; for an "
+            "ollama/ model, resume with a larger --context."
+        )

@@ -1,0 +1,25 @@
+"""`wardround export-task`: the agent's task as a METR Task Standard family."""
+
+import argparse
+from pathlib import Path
+
+from wardround.cli import Output, running, warn
+from wardround.cli.agent import add_task_flags
+from wardround.records.agent import AgentSpec
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", type=Path, metavar="FOLDER", help="where to put the family")
+    add_task_flags(parser)
+
+
+def execute(args: argparse.Namespace) -> Output:
+    from wardround.agent import metr
+
+    spec = running.spec_from(AgentSpec, args, models=["local"])  # The driver brings the agent.
+    folder, tasks = metr.export(spec, args.folder)
+    if spec.patient_data:
+        warn(
+            f"wardround: {folder} holds patient rows; share it only as your data agreement allows."
+        )
+    return Output({"folder": str(folder), "tasks": tasks}, f"Wrote {', '.join(tasks)} to {folder}")
