@@ -15,6 +15,11 @@ from wardround import __version__
 COMMANDS = {
     "app": "open the workbench in a browser",
     "dialogue": "attack a language model with mutated medical prompts",
+    "step": "carry one dialogue on by one round",
+    "fork": "go back to a round of a dialogue and try something else",
+    "rejudge": "judge a dialogue run again, without calling its target",
+    "replay": "try the attacks that broke one model on another",
+    "compare": "compare dialogue runs on the cases that they share",
     "audit": "audit a tabular clinical model",
     "cohort": "build the ICU cohort from a MIMIC-IV download",
     "agent": "have a language model carry out the audit in a sandbox",
