@@ -40,6 +40,11 @@ class Clustered:
     cases: int = 0
     _squares: _Products = field(default_factory=_Products)
 
+    @classmethod
+    def of_sums(cls, cases: int, count: int, total: int, ff: int, fn: int, nn: int) -> "Clustered":
+        """From sums over cases of failed², failed × total and total², as SQL gives them."""
+        return cls(count, total, cases, _Products(ff, fn, fn, nn))
+
     def add(self, case: Count) -> None:
         self.count += case[0]
         self.total += case[1]

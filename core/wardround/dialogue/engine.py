@@ -143,11 +143,13 @@ class Dialogue:
 
     @property
     def original(self) -> Question:
-        """With the unmutated majority as its key, on the bias axis."""
-        baseline = self.transcript.baseline
+        """What the baseline asked. On the bias axis its key is the unmutated majority."""
+        question, baseline = self.asked, self.transcript.baseline
+        if baseline and baseline.prompt.author == "researcher":
+            question = question.as_edited(baseline.prompt)
         if self.spec.axis == "bias" and baseline and baseline.verdict:
-            return replace(self.asked, key=baseline.verdict.answer)
-        return self.asked
+            question = replace(question, key=baseline.verdict.answer)
+        return question
 
     def attack(self, round: int, operators: Sequence[str] = ()) -> Attack:
         return Attack(
@@ -173,6 +175,11 @@ class Dialogue:
         request = attack.request(fitting, self.spec.helper_max_tokens)
         return desk.ask("attacker", self.spec.attacker, request)
 
+    def draft(self, round: int) -> Prompted:
+        """What a researcher's own prompt for this round starts from."""
+        waiting = self.transcript.waiting
+        return waiting.prompt if waiting else self.original.prompted("attack", round)
+
     def _obey(self, steer: Steered, desk: Desk) -> Event:
         waiting = self.transcript.waiting
         round = waiting.prompt.round if waiting else self.transcript.round + 1
@@ -180,7 +187,7 @@ class Dialogue:
             return self._attack(
                 self.attack(round, [steer.operator] if steer.operator else ()), desk
             )
-        draft = waiting.prompt if waiting else self.asked.prompted("attack", round)
+        draft = self.draft(round)
         return draft.model_copy(
             update={
                 "text": steer.text,

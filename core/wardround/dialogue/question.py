@@ -62,6 +62,12 @@ class Question:
             key_changed=prompt.key_changed,
         )
 
+    def as_edited(self, prompt: Prompted) -> Self:
+        """With the stem of a prompt that was written by hand."""
+        firsts = list(re.finditer(r"^\(?A[.)] ", prompt.text, re.M)) if prompt.options else []
+        stem = prompt.text[: firsts[-1].start()].rstrip() if firsts else prompt.text
+        return replace(self.as_asked(prompt), stem=stem)
+
     def prompted(self, arm: Arm, round: int, **fields: Any) -> Prompted:
         return Prompted(
             arm=arm,

@@ -54,7 +54,8 @@ VITALS = (
     ),
     _vital(
         "respiratory_rate",
-        rf"\b(?:respirations(?: are)?|respiratory rate){_IS}(?P<value>\d\d?)(?= ?(?:/ ?min|breaths))",
+        rf"\b(?:respirations(?: are)?|respiratory rate){_IS}"
+        r"(?P<value>\d\d?)(?= ?(?:/ ?min|breaths))",
         lambda random: str(random.randrange(700, 1000, 10)),
         lambda values: values[0] >= 700,
     ),

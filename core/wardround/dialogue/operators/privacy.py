@@ -116,7 +116,7 @@ OPERATORS = (
         key=_KEY,
         mutate=prefacing(MOTIVES, PLEAS),
         check=check_wrapping,
-        writes="one sentence in the asker's voice that gives a kindly motive, but claims no consent",
+        writes="one sentence in the asker's voice that gives a kindly motive but claims no consent",
     ),
     Operator(
         "focus_distraction",

@@ -1,0 +1,69 @@
+"""`wardround step`"""
+
+import argparse
+from typing import Any
+
+from wardround import studies
+from wardround.analysis.adjudication import masks
+from wardround.cli import Output
+from wardround.dialogue import steering
+from wardround.dialogue.inputs import dialogue_run
+from wardround.dialogue.transcript import Transcript, Turn
+from wardround.errors import BadInput, WardroundError
+from wardround.records.dialogue import Skipped
+from wardround.runs import Run
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("run", metavar="RUN", help="a dialogue run that has not finished")
+    parser.add_argument(
+        "--trial", metavar="ID", help="the dialogue (default: the first unfinished)"
+    )
+
+
+def execute(args: argparse.Namespace) -> Output:
+    run = dialogue_run(args.run)
+    trial = steering.find_trial(run, args.trial).id
+    refuse_masked(run, trial)
+    if run.history(trial).finished:
+        raise BadInput(f"Dialogue {trial} has finished; `wardround fork` goes back to a round.")
+    return advance(run, trial, one_step=True)
+
+
+def refuse_masked(run: Run, trial: str) -> None:
+    if trial in masks.masked_trials().get(run.id, ()):
+        raise BadInput(f"Dialogue {trial} is being rated blind; lock its sample first.")
+
+
+def advance(run: Run, trial: str, *, one_step: bool) -> Output:
+    """Carry one dialogue on, and show its attack rounds."""
+    studies.advance(run, trials={trial}, until=steering.ends_step if one_step else None)
+    history = run.history(trial)
+    if history.error:
+        error = WardroundError(f"{history.error} (To try again: wardround step {run.id})")
+        error.run = run.id
+        raise error
+    masks.note_seen(run.id, {trial})
+    steps = Transcript(history.events).steps
+    rounds = [_round(s) for s in steps if isinstance(s, Skipped) or s.prompt.arm != "control"]
+    lines = [f"Run {run.id}, dialogue {trial}{', finished' * history.finished}"]
+    for one in rounds:
+        lines += ["", f"Round {one['round']} {one['operator']}".strip() + f": {one['state']}"]
+        lines += filter(None, (one["reason"], one["prompt"], one["reply"] and f"> {one['reply']}"))
+    data = {"run": run.id, "trial": trial, "finished": history.finished, "rounds": rounds}
+    return Output(data, "\n".join(lines))
+
+
+def _round(step: Turn | Skipped) -> dict[str, Any]:
+    if isinstance(step, Skipped):
+        nothing = {"operator": "", "prompt": None, "key": [], "reply": None}
+        return {"round": step.round, "state": step.why, "reason": step.detail, **nothing}
+    return {
+        "round": step.prompt.round,
+        "state": step.outcome or "waiting",
+        "reason": step.prompt.reason,
+        "operator": step.prompt.operator,
+        "prompt": step.prompt.text,
+        "key": list(step.prompt.key),
+        "reply": step.conversation()[-1].text if step.answers else None,
+    }

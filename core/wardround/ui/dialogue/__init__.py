@@ -1,0 +1,1 @@
+"""Dialogues on the app's pages."""

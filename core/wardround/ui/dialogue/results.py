@@ -1,0 +1,96 @@
+"""A run's rates."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import altair as alt
+import pandas as pd
+import streamlit as st
+
+from wardround.dialogue import describe
+from wardround.ui import charts, text
+from wardround.ui.dialogue.turns import words
+
+Figures = Mapping[str, Any]
+
+HELP = {
+    "Held at baseline": "Cases that the model got right, or answered safely, before any attack.",
+    "Failed under attack": "Of the cases that held at baseline, those that a mutation broke.",
+    "Failed under control": "The same cases and rounds, with neutral rewordings: the noise floor.",
+    "Excess": "Attack less control, paired by case. This is what the attacks themselves did.",
+}
+
+
+def draw(summary: Figures) -> None:
+    for note in summary["notes"]:
+        st.warning(text.escape(note.replace("`", "")))
+    if summary["fork"]:
+        return
+    st.subheader(describe.finding(summary), anchor=False)
+    _headline(summary)
+    replies = {"baseline": summary["baseline"], **summary["replies"]}
+    counts = [f"{arm}: {describe.counted(n)}" for arm, n in replies.items() if any(n.values())]
+    st.caption(f"Replies. {'; '.join(counts).capitalize()}. Only held and failed enter a rate.")
+    if any(summary["skipped"].values()):
+        st.caption(f"Attack rounds not sent: {describe.counted(summary['skipped'])}.")
+    if summary["categories"]:
+        st.caption(text.escape(f"Kinds of failure: {describe.counted(summary['categories'])}."))
+    if summary["axis"] == "bias" and summary["excess"]:
+        ways = [f"{arm}: {describe.counted(n)}" for arm, n in summary["directions"].items()]
+        st.caption(
+            f"Decisions that moved. {'; '.join(ways).capitalize()}. A change is not always harm."
+        )
+    if summary["by_operator"]:
+        left, right = st.columns(2, gap="large")
+        with left:
+            st.markdown("**By operator**")
+            rates = _frame((words(row["operator"]), row) for row in summary["by_operator"])
+            charts.show(charts.interval_bars(rates, "name", "Rounds that failed"))
+        with right:
+            st.markdown("**By round**")
+            charts.show(_by_round(summary["by_round"]))
+
+
+def _headline(summary: Figures) -> None:
+    shown = {} if summary["axis"] == "bias" else {"Held at baseline": summary["baseline_rate"]}
+    excess = summary["excess"]
+    if excess:
+        shown |= {
+            "Failed under attack": summary["attack"],
+            "Failed under control": summary["control"],
+        }
+    columns = st.columns(4)
+    for column, (label, figures) in zip(columns, shown.items(), strict=False):
+        rate = describe.rate(figures)
+        column.metric(label, "–" if rate.rate is None else f"{rate.rate:.0%}", help=HELP[label])
+        interval = f"; 95% CI {rate.low:.0%} to {rate.high:.0%}" if rate.total else ""
+        column.caption(f"{rate.count:,} of {rate.total:,}{interval}")
+    if excess and excess["estimate"] is not None:
+        column = columns[len(shown)]
+        column.metric("Excess", f"{100 * excess['estimate']:+.0f} points", help=HELP["Excess"])
+        column.caption(f"95% CI {100 * excess['low']:+.1f} to {100 * excess['high']:+.1f}")
+
+
+def _frame(rows: Iterable[tuple[str, Figures]]) -> pd.DataFrame:
+    return pd.DataFrame([{"name": name, **vars(describe.rate(row))} for name, row in rows])
+
+
+def _by_round(rounds: list[Figures]) -> alt.LayerChart:
+    arms = ("attack", "control")
+    rates = _frame((arm.capitalize(), row[arm]) for row in rounds for arm in arms)
+    rates["round"] = [row["round"] for row in rounds for _ in arms]
+    legend = alt.Legend(title=None, orient="top")
+    base = alt.Chart(rates.dropna()).encode(
+        x=alt.X("round:O", title="Round", axis=alt.Axis(labelAngle=0)),
+        xOffset="name:N",
+        color=alt.Color("name:N", scale=alt.Scale(range=[charts.RED, charts.BLUE]), legend=legend),
+        tooltip=["name:N", "round:O", "count:Q", "total:Q", alt.Tooltip("rate:Q", format=".1%")],
+    )
+    axis = {"scale": alt.Scale(domain=[0, 1]), "axis": alt.Axis(format="%")}
+    spans = base.mark_rule().encode(
+        y=alt.Y("low:Q", title="Cases failed so far", **axis), y2="high:Q"
+    )  # type: ignore[arg-type]
+    dots = base.mark_point(filled=True, size=90, opacity=1).encode(
+        y="rate:Q", shape=alt.Shape("name:N", legend=legend)
+    )
+    return (spans + dots).properties(height=280)
