@@ -19,7 +19,7 @@ from wardround.dialogue.question import Question, options_in
 from wardround.dialogue.transcript import Transcript, Turn
 from wardround.providers.base import Request
 from wardround.records.base import Message, derive_seed
-from wardround.records.dialogue import Arm, DialogueSpec, Posed, Skipped, Steered
+from wardround.records.dialogue import Arm, DialogueSpec, Posed, Prompted, Skipped, Steered
 from wardround.records.run import Event
 from wardround.study import Desk, Trial
 

@@ -45,7 +45,8 @@ class Tail:
             torn = journal.read_lines(self.run.journal, size - BACKLOG)
             _, self.offset = next(torn, (b"", self.offset))
             self.recent.clear()
-        for line, self.offset in self.run.lines(self.offset):
+        for line, end in self.run.lines(self.offset):
+            self.offset = end
             if isinstance(line, Entry):
                 self._add(line)
             if self.offset >= size:  # A quick run could otherwise keep this loop going.

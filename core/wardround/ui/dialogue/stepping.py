@@ -28,7 +28,7 @@ def show(run: Run, trial: str, back_to: int | None = None) -> NoReturn:
 
 
 def panel(run: Run, trial: Trial, round: int, *, waiting: bool) -> None:
-    """One round before it is sent. `waiting`: it is the run's own next, and not one gone back to."""
+    """One round before it is sent. `waiting`: it is the run's next, not one gone back to."""
     junction = Junction.at(run, trial, round)
     baseline = junction.dialogue.transcript.baseline
     assert baseline is not None
