@@ -30,6 +30,7 @@ COMMANDS = {
     "turn": "play one more turn of an agent's episode",
     "export-task": "write the agent's task as a METR Task Standard family",
     "kappa": "measure agreement in a table of ratings",
+    "adjudicate": "draw blind samples, invite raters and report their agreement",
     "sql": "query the results",
     "report": "write a run or a showcase as one HTML file",
     "export": "write a run as a table, an Inspect log, or one file for a colleague",
