@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -113,6 +114,14 @@ class Run:
         if isinstance(last, Ended):
             return last.status, last.reason
         return "interrupted", "The runner's process ended before the run did."
+
+    def damage(self) -> str | None:
+        """What is wrong with the journal, if anything, after reading all of it."""
+        try:
+            deque(self.histories(), maxlen=0)
+        except Unreadable as error:
+            return str(error)
+        return None
 
     @property
     def status(self) -> Status:

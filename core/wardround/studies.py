@@ -181,8 +181,11 @@ class Listing:
     example: bool
 
 
-def listing(run: Run) -> Listing:
+def listing(run: Run, *, thorough: bool = False) -> Listing:
+    """Damage in the middle of a journal shows only if it is `thorough`, and reads all of it."""
     status, reason = run.state()
+    if thorough and (damage := run.damage()):
+        status, reason = "damaged", damage
     try:
         kind, name, started = run.kind, title(run), run.started.at.isoformat(timespec="seconds")
     except Unreadable:

@@ -39,7 +39,7 @@ def read_study(path: Path) -> list[Spec]:
 
 
 def _parse(path: Path) -> dict[str, Any]:
-    text = re.sub(r"\r\n?", "\n", tables.read_text(path, LIMIT))
+    text = tables.read_text(path, LIMIT)
     too_deep = BadInput(f"{path.name} is nested over {DEEPEST} deep; flatten it.")
     # A dotted key costs the parser time and memory in the square of its length.
     if re.search(rf"^[^=#\n.]*(\.[^=#\n.]*){{{DEEPEST}}}", text, re.MULTILINE):
@@ -76,6 +76,13 @@ def _spec(settings: dict[str, Any], folder: Path) -> Spec:
     kind = str(settings.get("kind", "")).strip().lower()
     if kind not in _SPECS:
         raise BadInput('its `kind` must be "dialogue", "audit" or "agent".')
+    for flag in ("model", "variant") if kind == "agent" else ():
+        if flag in settings and f"{flag}s" not in settings:  # The flags are singular.
+            settings[f"{flag}s"] = settings.pop(flag)
+    for name, value in settings.items():
+        field = _SPECS[kind].model_fields.get(name)
+        if isinstance(value, bool) and field and field.annotation is not bool:
+            raise BadInput(f"{name} takes a value, not true or false.")  # Pydantic would read 1.
     for name in getattr(_SPECS[kind], "FILE_FIELDS", ()):
         if isinstance(settings.get(name), str):
             settings[name] = str(folder / Path(settings[name]).expanduser())

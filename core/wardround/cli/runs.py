@@ -11,7 +11,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(args: argparse.Namespace) -> Output:
-    listings = [studies.listing(run) for run in all_runs()]
+    listings = [studies.listing(run, thorough=True) for run in all_runs()]
     for listing in listings:
         if listing.status == "damaged":
             warn(f"wardround: {listing.reason}")

@@ -17,6 +17,8 @@ from wardround.runner.live import Board
 from wardround.runner.stopping import Halted, Stop
 from wardround.study import Desk, Study, Trial
 
+CONNECT_SECONDS = 10
+
 OpenStudy = Callable[[Any, Path], Study]
 
 
@@ -32,7 +34,7 @@ def connect(address: str) -> Iterator[Any]:
     import joblib
 
     try:
-        client = Client(address, timeout=10)
+        client = Client(address, timeout=CONNECT_SECONDS)
     except ValueError:
         raise BadInput(
             f"{address!r} is not a scheduler's address; write tcp://HOST:PORT."

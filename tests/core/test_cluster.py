@@ -1,0 +1,95 @@
+"""A cluster of two worker processes on loopback gives the results of one process."""
+
+import os
+import signal
+import threading
+
+import pytest
+
+from support.agents import answer, plays, require_bubblewrap, submit
+from support.app import free_port
+from support.runs import by_hash, dialogue_spec, events_of, finished, result_of, write_cases
+from support.server import Server
+from wardround.records.audit import AuditSpec
+from wardround.runs import find_run
+
+distributed = pytest.importorskip("distributed")
+
+STUDY = """
+backoff = 0
+
+[[run]]
+kind = "dialogue"
+target = "ollama/target"
+cases = "cases.jsonl"
+rounds = 2
+
+[[run]]
+kind = "audit"
+variant = "baseline"
+
+[[run]]
+kind = "agent"
+model = "ollama/agent"
+variant = "baseline"
+repeats = 2
+"""
+
+
+@pytest.fixture(scope="module")
+def remote():
+    """The workers know the model's address and key. The coordinator knows neither."""
+    server = Server(by_hash)
+    settings = {"n_workers": 2, "threads_per_worker": 2, "dashboard_address": None}
+    with distributed.LocalCluster(host="127.0.0.1", **settings, env=server.env) as cluster:
+        yield cluster, server
+    server.close()
+
+
+def test_a_killed_worker_changes_nothing(remote, cli, request, tmp_path):
+    cluster, theirs = remote
+    cases = write_cases(tmp_path / "cases.jsonl", 30)
+    with distributed.Client(cluster) as client:
+        victim = min(client.run(os.getpid).values())
+    once = threading.Lock()
+
+    def script(call):
+        if len(theirs.calls) > 40 and once.acquire(blocking=False):
+            os.kill(victim, signal.SIGKILL)
+        return by_hash(call)
+
+    theirs.script = script
+    spec = dialogue_spec(cases, rounds=3)
+    run = finished(spec, scheduler=cluster.scheduler_address)
+    assert once.locked()
+    request.getfixturevalue("server").script = by_hash
+    assert events_of(run) == events_of(finished(spec))
+
+
+def test_a_study_file_of_all_three_kinds_runs_on_the_cluster(remote, cli, tmp_path):
+    require_bubblewrap()
+    cluster, theirs = remote
+    agent = plays(submit(answer()))
+    theirs.script = lambda call: agent(call) if call.model == "agent" else by_hash(call)
+    write_cases(tmp_path / "cases.jsonl", 5)
+    (tmp_path / "study.toml").write_text(STUDY)
+    with distributed.Client(cluster) as client:
+        client.get_task_stream()
+        result = cli(
+            "run", tmp_path / "study.toml", "--scheduler", cluster.scheduler_address, "--json"
+        )
+        tasks = {str(task["key"]).partition("-")[0] for task in client.get_task_stream()}
+    assert result.status == 0, result.stderr
+    dialogue, audit, episodes = result.json
+    assert sum(dialogue["baseline"].values()) == 5
+    assert audit["sps"] == 56.84  # Eniolade 2026, Table 2.
+    assert result_of(find_run(audit["run"])) == result_of(finished(AuditSpec(variant="baseline")))
+    assert [episode["score"] for episode in episodes["episodes"]] == [1, 1]
+    assert tasks - {"_play", "_Kit"}, "the reference models did not reach the cluster"
+
+
+def test_a_scheduler_that_is_not_there_is_named(cli, monkeypatch):
+    monkeypatch.setattr("wardround.runner.cluster.CONNECT_SECONDS", 0.5)
+    result = cli("dialogue", "--limit", 1, "--scheduler", f"tcp://127.0.0.1:{free_port()}")
+    assert result.status == 1
+    assert "No Dask scheduler answers" in result.stderr
