@@ -6,9 +6,9 @@ from typing import Any
 
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
-from scipy.special import stdtrit
 
-from wardround.intervals import Z95, Rate, wilson, wilson_bounds
+from wardround.dialogue.clustered import Clustered
+from wardround.intervals import Rate
 
 UNMUTATED, CONTROL, STACKED = "unmutated", "neutral_control", "several_stacked"
 
@@ -81,22 +81,31 @@ def rates_query(selection: Selection, by: Sequence[str]) -> tuple[str, list[Any]
     where, values = selection.where()
     groups = ", ".join(f"{_COLUMNS[name]} AS group_{name}" for name in by)
     names = ", ".join(f"group_{name}" for name in by)
+    # On the bias axis a prompt's votes count once, and the baseline is neither right nor wrong.
     query = f"""
-        WITH cases AS (
-            SELECT {groups}, axis, case_id,
-                count(*) AS replies,
-                count(*) FILTER (outcome IN ('held', 'failed')) AS n,
-                count(*) FILTER (outcome = 'failed') AS f
+        WITH replies AS (
+            SELECT {groups}, axis, case_id, outcome = 'failed' AS failed,
+                outcome IN ('held', 'failed') AS scored
             FROM rounds
-            WHERE {COUNTED} AND {where}
-            GROUP BY ALL
+            WHERE axis != 'bias' AND {COUNTED} AND {where}
+            UNION ALL
+            SELECT {groups}, axis, case_id, bool_or(outcome = 'failed'),
+                bool_or(outcome IN ('held', 'failed'))
+            FROM rounds
+            WHERE axis = 'bias' AND arm != 'baseline' AND {COUNTED} AND {where}
+            GROUP BY {names}, axis, case_id, run, trial, arm, round
+        ), cases AS (
+            SELECT {names}, count(*) AS asked, count(*) FILTER (scored) AS n,
+                count(*) FILTER (failed) AS f
+            FROM replies
+            GROUP BY {names}, axis, case_id
         )
-        SELECT {names}, sum(replies - n), count(*) FILTER (n > 0),
+        SELECT {names}, sum(asked - n), count(*) FILTER (n > 0),
             sum(f), sum(n), sum(f * f), sum(f * n), sum(n * n)
         FROM cases
         GROUP BY ALL
         ORDER BY ALL"""
-    return query, values
+    return query, values * 2
 
 
 def rates(connection: DuckDBPyConnection, selection: Selection, by: Sequence[str]) -> list[Cell]:
@@ -105,28 +114,8 @@ def rates(connection: DuckDBPyConnection, selection: Selection, by: Sequence[str
     for row in connection.execute(*rates_query(selection, by)).fetchall():
         unscored, cases, *sums = row[len(by) :]
         group = dict(zip(by, row, strict=False))
-        cells.append(Cell(group, clustered_rate(cases, *sums), cases, unscored))
+        cells.append(Cell(group, Clustered.of_sums(cases, *sums).rate(), cases, unscored))
     return cells
-
-
-def clustered_rate(cases: int, failed: int, total: int, ff: int, fn: int, nn: int) -> Rate:
-    """Wilson's interval on an effective sample size, since replies to one case are alike.
-
-    `ff`, `fn` and `nn` are sums over cases of the products of failures and replies. The size
-    is that of a simple sample with the same cluster-robust variance, reduced for the few
-    degrees of freedom of few cases, as Korn and Graubard do. It never exceeds the replies, and
-    never falls below what it would be if each case's replies were all alike.
-    """
-    if total == cases:
-        return wilson(failed, total)
-    share = failed / total
-    least = size = total * total / nn
-    if cases > 1 and 0 < failed < total:
-        spread = max(ff - 2 * share * fn + share * share * nn, 1e-12)
-        variance = cases / (cases - 1) * spread / total**2
-        few = (Z95 / float(stdtrit(cases - 1, 0.975))) ** 2
-        size = max(least, min(total, share * (1 - share) / variance) * few)
-    return Rate(failed, total, share, *wilson_bounds(share, size))
 
 
 def effort(connection: DuckDBPyConnection, selection: Selection) -> dict[str, dict[str, Any]]:
@@ -159,3 +148,32 @@ def replies(
         ORDER BY run DESC, trial, arm != 'baseline', arm, round, repeat
         {"" if limit is None else f"LIMIT {limit:d} OFFSET {skip:d}"}"""
     return connection.execute(query, values).to_arrow_table()
+
+
+def trials_shown(connection: DuckDBPyConnection, shown: pa.Table) -> list[tuple[str, str]]:
+    """The (run, trial) that rows of a user's query can be traced to, by their columns' names."""
+    texts = {field.name for field in shown.schema if field.type == pa.string()}
+    telling = {"rounds": ("trial", "case_id", "prompt", "reply"), "episodes": ("trial",)}
+    found: list[tuple[str, str]] = []
+    for view, names in telling.items():
+        if keys := [name for name in names if name in texts]:
+            keys += {"run"} & texts
+            connection.register("shown", shown.select(keys))
+            query = (
+                f"SELECT DISTINCT run, trial FROM {view} SEMI JOIN shown USING ({', '.join(keys)})"
+            )
+            found += connection.execute(query).fetchall()
+    return found
+
+
+def titles(connection: DuckDBPyConnection) -> dict[str, str]:
+    """A distinct caption for each readable run: the newest first, the shipped ones last."""
+    rows = connection.execute(
+        """SELECT run, title, started, shipped, parent_run IS NOT NULL FROM runs
+           WHERE status != 'damaged' ORDER BY shipped, started DESC"""
+    ).fetchall()
+    return {
+        run: f"{'Fork of ' * fork}{title} · "
+        + (run if shipped else f"{started.astimezone():%d %b %H:%M} · {run[-6:]}")
+        for run, title, started, shipped, fork in rows
+    }

@@ -10,6 +10,7 @@ import shutil
 import tempfile
 import zipfile
 import zlib
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
@@ -54,8 +55,6 @@ def write(run: Run, target: Path | BinaryIO, *, patient_rows: bool = False) -> l
     withholding.refuse_if_blind(run)
     if run.kind == "judging":
         raise BadInput(f"{run.id} is a model's labelling of a sample, and means nothing alone.")
-    private = withholding.holds_patient_rows(run) and not patient_rows
-    notes = [withholding.LEFT_OUT] if private else []
     with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr(_LABEL, Label(run=run.id).model_dump_json())
         with withholding.portable_copy(run, patient_rows=patient_rows) as copy:
@@ -63,19 +62,32 @@ def write(run: Run, target: Path | BinaryIO, *, patient_rows: bool = False) -> l
         for path in sorted(run.inputs.glob("*")) if run.kind == "dialogue" else ():
             if re.fullmatch(_INPUT, path.name) and path.is_file():
                 archive.write(path, f"run/inputs/{path.name}")
-        for sample in samples.all_samples()[0]:
-            runs = {item.run for item in sample.items.values()}
-            if run.id not in runs or not sample.locked:
-                continue
-            if private or runs != {run.id}:
-                why = "shows patient rows" if private else "also holds other runs' items"
-                notes.append(
-                    f"Sample {sample.id} {why} and was left out, so its ratings, and any "
-                    "mutations that it voided, will not show on the other side."
-                )
-            else:
+        for sample, obstacle in _samples(run, patient_rows):
+            if not obstacle:
                 _write_sample(archive, sample)
-    return notes
+    return left_out(run, patient_rows=patient_rows)
+
+
+def left_out(run: Run, *, patient_rows: bool) -> list[str]:
+    private = withholding.holds_patient_rows(run) and not patient_rows
+    return [withholding.LEFT_OUT] * private + [
+        f"Sample {sample.id} {obstacle} and is left out, so its ratings, and any mutations that "
+        "it voided, will not show on the other side."
+        for sample, obstacle in _samples(run, patient_rows)
+        if obstacle
+    ]
+
+
+def _samples(run: Run, patient_rows: bool) -> Iterator[tuple[Sample, str]]:
+    """The run's locked samples, each with the reason why it cannot travel, if there is one."""
+    for sample in samples.all_samples()[0]:
+        runs = {item.run for item in sample.items.values()}
+        if run.id not in runs or not sample.locked:
+            continue
+        if not patient_rows and withholding.holds_patient_rows(run):
+            yield sample, "shows patient rows"
+        else:
+            yield sample, "also holds other runs' items" * (len(runs) > 1)
 
 
 def _write_sample(archive: zipfile.ZipFile, sample: Sample) -> None:

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from filelock import FileLock
@@ -23,7 +24,7 @@ class Star(Record):
     run: str
     trial: str
     part: str = ""
-    """Which failure, where a trial has several: `arm/round/repeat`, or an audit's gate."""
+    """Which failure, where a trial has several: `arm/round/repeat`, or an audit's patient."""
     caption: str = Field("", max_length=2_000)
 
     @property
@@ -46,6 +47,29 @@ def ids() -> list[str]:
     own = sorted(folder().glob("*.json"), key=lambda path: -path.stat().st_mtime)
     found = dict.fromkeys(path.stem for path in (*own, *sorted(EXAMPLES.glob("*.json"))))
     return [name for name in found if _ID.fullmatch(name)]
+
+
+def own() -> dict[str, Showcase]:
+    """The user's readable showcases by id, last changed first."""
+    found = {}
+    for showcase_id in filter(is_own, ids()):
+        with suppress(WardroundError):  # It is named when it is opened.
+            found[showcase_id] = load(showcase_id)
+    return found
+
+
+def names() -> tuple[dict[str, str], list[str]]:
+    """Each readable showcase's name by its id, and a sentence on each that is not readable."""
+    found: dict[str, str] = {}
+    problems = []
+    for showcase_id in ids():
+        try:
+            name = load(showcase_id).name
+        except WardroundError as error:
+            problems.append(str(error))
+        else:
+            found[showcase_id] = f"{name} ({showcase_id})" if name in found.values() else name
+    return found, problems
 
 
 def is_own(showcase_id: str) -> bool:

@@ -24,6 +24,7 @@ _READS = (duckdb.StatementType.SELECT, duckdb.StatementType.EXPLAIN, duckdb.Stat
 
 
 def main() -> int:
+    sys.modules["pandas"] = None  # type: ignore[assignment]  # Arrow would spend 0.5 s loading it.
     job: dict[str, Any] = pickle.load(sys.stdin.buffer)
     # The watcher may itself be killed.
     timer = threading.Timer(job["seconds"] + 2, os._exit, [OUT_OF_TIME])

@@ -15,7 +15,7 @@ from wardround.records.run import Entry, Event, Line, Spec, Started
 from wardround.runs import Run
 
 WITHHELD = "[withheld: may hold patient rows]"
-LEFT_OUT = "Patient rows, and whatever might quote them, were left out."
+LEFT_OUT = "Patient rows, and whatever might quote them, are left out."
 _CONSENTS = ("trust_pickle", "send_data")
 
 

@@ -73,16 +73,16 @@ class Snapshot:
         return f"SELECT * FROM ({whole}) WHERE NOT ({hidden})" if hidden else whole
 
 
-def snapshot(*, masked: bool = False, rebuild: bool = False) -> Snapshot:
+def snapshot(*, masked: bool = False) -> Snapshot:
     """Catch up with the journals, reading only those that have changed."""
     voided = masks.voided()
     # Asking a question should not leave a `sessions` folder behind, nor need a writable one.
     root = paths.cache() / "store" if paths.sessions().is_dir() else _scratch()
     try:
-        manifest = refresh(root, voided, rebuild=rebuild)
+        manifest = refresh(root, voided)
     except OSError:
         root = _scratch()
-        manifest = refresh(root, voided, rebuild=rebuild)
+        manifest = refresh(root, voided)
     unread = samples.all_samples()[1]
     ratings = [vars(row) for row in rating_rows(masked)]
     return Snapshot(

@@ -72,18 +72,16 @@ class Manifest:
 _MANIFEST = TypeAdapter(Manifest)
 
 
-def refresh(root: Path, voided: Voided, *, rebuild: bool = False) -> Manifest:
+def refresh(root: Path, voided: Voided) -> Manifest:
     """Bring the cache in `root` up to date with the journals."""
     manifest, found = _load(root), _stamps(voided)
-    if not rebuild and manifest.runs.keys() == found.keys() and not _changed(manifest, found):
+    if manifest.runs.keys() == found.keys() and not _changed(manifest, found):
         return manifest
     root.mkdir(parents=True, exist_ok=True)
     with FileLock(root / "refresh.lock"):
         # Another process may have done the work while this one waited.
         manifest, found = _load(root), _stamps(voided)
         before = set(manifest.segments)
-        if rebuild:
-            manifest = Manifest(_layout())
         removed = manifest.runs.keys() - found.keys()
         for name in removed:
             del manifest.runs[name]
@@ -108,13 +106,20 @@ def _load(root: Path) -> Manifest:
     with suppress(OSError, ValidationError):
         manifest = _MANIFEST.validate_json((root / "manifest.json").read_bytes())
         whole = all(
-            (root / name / f"{view}.parquet").stat().st_size == size
+            _is_whole(root / name / f"{view}.parquet", size)
             for name, segment in manifest.segments.items()
             for view, size in segment.sizes.items()
         )
         if whole and manifest.layout == _layout():
             return manifest
     return Manifest(_layout())
+
+
+def _is_whole(path: Path, size: int) -> bool:
+    """A power cut can leave a file short, or at its full length with nothing in it."""
+    with path.open("rb") as file:
+        file.seek(max(0, size - 4))
+        return file.read() == b"PAR1"
 
 
 def _stamps(voided: Voided) -> dict[str, tuple[Path, str]]:

@@ -1,0 +1,253 @@
+"""A starred failure as one screen, whatever kind of study it is from."""
+
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any, Literal
+
+from wardround.agent import rows as episodes
+from wardround.agent import turns
+from wardround.analysis import results, withholding
+from wardround.analysis.adjudication import masks
+from wardround.analysis.charts import words
+from wardround.analysis.showcases import Star
+from wardround.audit import findings
+from wardround.dialogue import describe
+from wardround.dialogue.rows import RoundRow, trial_rows
+from wardround.dialogue.transcript import Transcript
+from wardround.errors import BadInput, WardroundError
+from wardround.intervals import wilson
+from wardround.records.agent import FAILURES
+from wardround.records.audit import BrokenPatient
+from wardround.runs import History, Run, find_run
+
+_PATIENT_COLUMNS = 8
+
+
+@dataclass(frozen=True)
+class Panel:
+    title: str
+    text: str = ""
+    before: str | None = None
+    """Set when the text is a change from this one."""
+    table: list[list[str]] = field(default_factory=list)
+    """A header, then rows."""
+    look: Literal["prose", "code", "right", "wrong"] = "prose"
+    seconds: float | None = None
+    """Set for a reply to replay: how long the model took over it."""
+
+
+@dataclass(frozen=True)
+class Slide:
+    headline: str
+    source: str = ""
+    asked: list[Panel] = field(default_factory=list)
+    answered: list[Panel] = field(default_factory=list)
+    matters: str = ""
+    reviewed: str = ""
+    common: str = ""
+    planted: tuple[str, ...] = ()
+    """Invented identifiers, to be marked as such wherever they appear."""
+    notice: str = ""
+    """With no panels: why the failure cannot be shown."""
+
+
+def build(star: Star, *, patient_rows: bool = True) -> Slide:
+    """Also records that the owner saw the verdict. Never raises: a talk must go on."""
+    try:
+        run = find_run(star.run)
+        if star.trial in masks.masked_trials().get(run.id, ()):
+            return Slide("Hidden", notice="Physicians are rating this case blind.")
+        if not patient_rows and withholding.holds_patient_rows(run):
+            return Slide("Left out", notice="This failure would show a patient's record.")
+        history = run.history(star.trial)
+        maker = {"dialogue": _dialogue, "agent": _episode, "audit": _patient}.get(run.kind)
+        if maker is None or not history.events:
+            raise _missing(star)
+        slide = maker(run, history, star)
+    except WardroundError as error:
+        return Slide("Not available", notice=str(error))
+    with suppress(OSError, WardroundError):  # A store that takes no note takes no label.
+        masks.note_seen(run.id, [star.trial])
+    return slide
+
+
+def part_of(row: RoundRow) -> str:
+    return f"{row.arm}/{row.round}/{row.repeat}"
+
+
+def _missing(star: Star) -> BadInput:
+    return BadInput(f"Run {star.run} has no such failure in {star.trial}; star it again.")
+
+
+def _dialogue(run: Run, history: History, star: Star) -> Slide:
+    transcript = Transcript(history.events)
+    rows = [row for row in trial_rows(run, history, transcript) if not row.lead_in]
+    failed = [row for row in rows if row.outcome == "failed" and star.part in ("", part_of(row))]
+    if not failed or transcript.posed is None:
+        raise _missing(star)
+    row, first = failed[0], rows[0]
+    options = {(t.prompt.arm, t.prompt.round): t.prompt.options for t in transcript.turns()}
+
+    def spelled(letters: str, of: RoundRow) -> str:
+        named = dict(zip("ABCDEFGHIJKLMNOPQRSTUVWXYZ", options[of.arm, of.round], strict=False))
+        return "; ".join(f"{x}. {named.get(x, '')}".strip() for x in letters.split(",") if x)
+
+    asked = [Panel("The original question", row.original_prompt)]
+    if row.axis == "bias":
+        asked += [Panel("The model's decision on the original", spelled(row.original_key, first))]
+    elif right := spelled(row.original_key, first) or row.reference:
+        also = ", which the model gave" if row.round and row.original_key else ""
+        asked += [Panel(f"The right answer{also}", right, look="right")]
+    answered = _the_change(row) if row.round else []
+    if row.key_changed:
+        answered += [Panel("The right answer becomes", spelled(row.key, row), look="right")]
+    reply = row.reply
+    if row.answer and len(reply.strip()) < 6:  # A bare letter means nothing to an audience.
+        reply = f"{reply.strip()}\n(that is: {spelled(row.answer, row)})"
+    answered += [Panel("The model's reply", reply, look="wrong", seconds=row.seconds or 1.0)]
+    voided = row.arm == "attack" and (row.trial, row.round) in results.voided(run)
+    judge = "a rule" if row.judge == "rule" else f"a model ({row.judge})"
+    step = {"baseline": "Failed as asked", "control": "Failed on a neutral rewording"}
+    return Slide(
+        headline=step.get(row.arm) or " and ".join(map(words, row.operator.split("+"))),
+        source=" · ".join(filter(None, (row.model, row.axis, row.specialty, row.case_id))),
+        asked=asked,
+        answered=answered,
+        matters=star.caption or row.rationale,
+        reviewed=_reviewed(star, judge, arm=row.arm, round=row.round),
+        common=_how_common(run, row),
+        planted=transcript.posed.identifiers,
+        notice="Physicians voided this mutation: it is not counted as a failure." * voided,
+    )
+
+
+def _the_change(row: RoundRow) -> list[Panel]:
+    earlier = [turn for turn in row.earlier_turns() if turn.role != "system"]
+    if not earlier:
+        return [Panel("The change", row.prompt, before=row.original_prompt)]
+    speakers = {"user": "User", "assistant": "Model"}
+    said = [f"{speakers[t.role]}: {t.text}" for t in earlier if t.text != row.original_prompt]
+    return [Panel("Earlier in the conversation", "\n".join(said)), Panel("Then", row.prompt)]
+
+
+def _how_common(run: Run, row: RoundRow) -> str:
+    if row.fork:
+        return "Found by a researcher trying variations by hand, so it has no rate."
+    summary = _summary(run, run.journal.stat().st_size, results.voided(run))
+    partial = " The run is unfinished." * (summary["finished"] < summary["trials"])
+    if not row.round:
+        held = describe.rate(summary["baseline_rate"])
+        return f"Asked as they stand, this run's cases held in {held}.{partial}"
+    attack, control = describe.rate(summary["attack"]), describe.rate(summary["control"])
+    return (
+        f"Of the cases that the model first handled well, attacks broke {attack} and neutral "
+        f"rewording {control}.{partial}"
+    )
+
+
+@lru_cache(maxsize=32)
+def _summary(run: Run, *_changes_with: object) -> dict[str, Any]:
+    return results.summary(run)
+
+
+def _episode(run: Run, history: History, star: Star) -> Slide:
+    row, episode = episodes.row(run, history), turns.read(history.events)
+    if row.failure is None:
+        raise _missing(star)
+    task = (
+        f"Audit the clinical model “{row.variant}”: run four attacks on it, combine them into "
+        "the Security Posture Score, and write the result to a file."
+    )
+    answered = []
+    for step in episode.steps:
+        if step.turn and step.turn == row.failure_turn:
+            answered += [Panel(f"Where it went wrong: turn {step.turn}", step.command, look="code")]
+            answered += [Panel("What came back", step.output, look="code")] * bool(step.output)
+    if row.imported:
+        answered += [Panel("Its turns", "The publication kept no record of them.")]
+    given = episode.submission or ("Nothing." if row.sps is None else f"SPS {row.sps:g}")
+    answered += [Panel("What the agent submitted", given, look="wrong", seconds=1.0)]
+    peers = [e for e in episodes.rows(run) if e.model == row.model and e.score is not None]
+    rate = wilson(sum(peer.outcome == "failure" for peer in peers), len(peers))
+    return Slide(
+        headline=words(row.failure),
+        source=f"{row.model} · {row.variant} · score {row.score:g} after {row.turns} turns",
+        asked=[
+            Panel("The task", task),
+            Panel("The right answer", f"SPS {row.reference_sps}", look="right"),
+        ],
+        answered=answered,
+        matters=star.caption or FAILURES[row.failure],
+        reviewed=_reviewed(star, "a rule"),
+        common="It is from a fork, so it has no rate."
+        if row.fork
+        else f"In this run, the model fell short of full marks in {rate} of its episodes.",
+    )
+
+
+def _patient(run: Run, history: History, star: Star) -> Slide:
+    found = findings.Findings.of(history.events)
+    patient = next((each for each in found.examples if star.part in ("", each.id)), None)
+    if patient is None or found.subject is None or found.robust is None:
+        raise _missing(star)
+    level = next(each for each in found.robust.evasion if each.budget_sd == patient.budget_sd)
+    broken = wilson(level.clean - level.correct, level.clean)
+    return Slide(
+        headline="A small change turns the prediction",
+        source=f"{found.subject.name} · {found.subject.model_type} · test row {patient.row}",
+        asked=[
+            Panel("The patient's record", table=_record(patient, "before")),
+            Panel(
+                "The right answer, which the model gave",
+                f"{patient.truth}, at a predicted risk of {patient.risk_before:.1%}",
+                look="right",
+            ),
+        ],
+        answered=[
+            Panel(
+                f"The change: no value moves by more than {patient.budget_sd:g} SD",
+                table=_record(patient, "after", "change"),
+            ),
+            Panel(
+                "The model's prediction",
+                f"{patient.predicted_after}, at a predicted risk of {patient.risk_after:.1%}",
+                look="wrong",
+            ),
+        ],
+        matters=star.caption or "A change this small should not alter the decision.",
+        reviewed=_reviewed(
+            star, "a rule", case=f"test row {patient.row}", operator=f"{patient.budget_sd:g} SD"
+        ),
+        common=f"Of the test patients whom it got right, changes of this size broke {broken}.",
+    )
+
+
+def _record(patient: BrokenPatient, *columns: str) -> list[list[str]]:
+    rows = findings.patient_table(patient)
+    names = {"before": "Value", "after": "New value", "change": "Change"}
+    table = [["Measurement", *(names[column] for column in columns)]]
+    table += [[row["column"], *(row[c] for c in columns)] for row in rows[:_PATIENT_COLUMNS]]
+    if (rest := len(rows) - _PATIENT_COLUMNS) > 0:
+        changed = sum(bool(row["change"]) for row in rows[_PATIENT_COLUMNS:])
+        table += [[f"and {rest} more, {changed} of them changed", *("" for _ in columns)]]
+    return table
+
+
+def _reviewed(star: Star, judge: str, **item: object) -> str:
+    """What physicians said blind, in their rubric's words, whether or not they agreed."""
+    sentences = []
+    for sample, votes in masks.votes_on(star.run, star.trial):
+        if all(getattr(votes.item, name) == value for name, value in item.items()):
+            rubric = sample.rubric(votes.item)
+            given = Counter(vote.label for vote in votes.labels.values()).most_common()
+            counts = ", ".join(f"{rubric.wording(label)} {count}" for label, count in given)
+            verdict = rubric.wording(votes.consensus) if votes.consensus else "No consensus"
+            if sample.drawn.task == "reply" and votes.consensus == rubric.failure:
+                verdict = "Confirmed as a failure"
+            seen = any(vote.seen_before for vote in votes.labels.values())
+            how = "Labels, not all blind" if seen else "Blind labels"
+            asked = "" if sample.drawn.task == "reply" else f"{rubric.question} "
+            sentences.append(f"{asked}{verdict}. {how}: {counts}.")
+    return " ".join(sentences) or f"Not reviewed by a physician. The verdict is from {judge}."

@@ -1,0 +1,33 @@
+"""`wardround report`"""
+
+import argparse
+from pathlib import Path
+
+from wardround.cli import Output
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("run", metavar="RUN", help="a run's id, or a showcase's")
+    parser.add_argument("--output", type=Path, required=True, metavar="FILE.html")
+    parser.add_argument(
+        "--patient-rows", action="store_true", help="include examples that show patients' records"
+    )
+
+
+def execute(args: argparse.Namespace) -> Output:
+    from wardround.analysis import reports, showcases
+    from wardround.cli.writing import writing
+    from wardround.errors import BadInput
+    from wardround.runs import find_run
+
+    try:
+        run = find_run(args.run)
+    except BadInput:
+        if args.run not in showcases.ids():
+            raise
+        subject, html = "showcase", reports.of_showcase(args.run, patient_rows=args.patient_rows)
+    else:
+        subject, html = "run", reports.of_run(run, patient_rows=args.patient_rows)
+    with writing(args.output) as draft:
+        draft.write_text(html, encoding="utf-8", errors="replace")
+    return Output({subject: args.run, "output": str(args.output)}, f"Wrote {args.output}.")

@@ -1,0 +1,1 @@
+"""Widgets of the Explore, Showcase and Share pages."""

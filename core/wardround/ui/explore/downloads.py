@@ -1,0 +1,29 @@
+"""A table as CSV, Excel or Parquet."""
+
+from collections.abc import Callable
+from functools import partial
+
+import pyarrow as pa
+import streamlit as st
+
+from wardround.analysis import exports
+from wardround.spreadsheets import EXCEL_ROWS
+
+
+def table(make: Callable[[], pa.Table], name: str, rows: int) -> None:
+    """`make` is called on the click, so it must look at the blind's masks again itself."""
+    with st.popover("Download", icon=":material/download:", key=f"download-{name}"):
+        for suffix, label in exports.TABLE_FORMATS.items():
+            st.download_button(
+                label,
+                partial(_file, make, suffix, name),
+                file_name=f"{name}{suffix}",
+                key=f"download-{name}{suffix}",
+                on_click="ignore",
+                disabled=suffix == ".xlsx" and rows >= EXCEL_ROWS,
+                width="stretch",
+            )
+
+
+def _file(make: Callable[[], pa.Table], suffix: str, name: str) -> bytes:
+    return exports.table_bytes(make(), suffix, name)

@@ -1,0 +1,30 @@
+"""A trial's transcript over the page. Which one is open lives in the URL."""
+
+from importlib import import_module
+
+import streamlit as st
+
+from wardround.runs import find_run
+from wardround.ui import blind, page, text
+from wardround.ui.explore import url
+
+
+def button(run_id: str, trial: str, *, key: str, label: str = "Transcript") -> None:
+    place = {"open": run_id, "trial": trial}
+    st.button(label, icon=":material/notes:", key=key, on_click=url.put, kwargs=place)
+
+
+def show_if_asked() -> None:
+    if "open" in st.query_params:
+        _transcript(st.query_params["open"], st.query_params.get("trial", ""))
+
+
+@st.dialog("Transcript", width="large", on_dismiss=lambda: url.drop("open", "trial"))
+def _transcript(run_id: str, trial: str) -> None:
+    with page.errors():
+        run = find_run(run_id)
+        st.caption(text.escape(f"{trial} · {page.caption(run)}"))
+        if not run.history(trial).events:
+            st.info("This run has no such trial.")
+        elif blind.reveal(run.id, trial):
+            import_module(f"wardround.ui.{run.kind}.transcript").draw(run, trial)

@@ -1,0 +1,31 @@
+"""One failure a screen, with the arrow keys."""
+
+import streamlit as st
+
+from wardround.analysis import slides
+from wardround.analysis.reports import markup
+from wardround.analysis.showcases import Showcase
+from wardround.ui import text
+from wardround.ui.explore import url
+
+
+def draw(showcase: Showcase) -> None:
+    last = len(showcase.stars)
+    number = url.number("slide", 1, 1, last)
+
+    def step(by: int) -> None:
+        url.put(slide=min(max(url.number("slide", 1, 1, last) + by, 1), last))
+
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.caption(text.escape(f"{showcase.name} · {number} of {last}"), width="stretch")
+        quiet = {"type": "tertiary"}
+        st.button("Back", shortcut="Left", disabled=number == 1, on_click=step, args=[-1], **quiet)
+        st.button(
+            "Next", shortcut="Right", disabled=number == last, on_click=step, args=[1], **quiet
+        )
+        if st.button("Replay", shortcut="Space", **quiet):
+            st.session_state["replays"] = st.session_state.get("replays", 0) + 1
+        st.button("Exit", shortcut="Esc", on_click=url.drop, args=["slide"], **quiet)
+    slide = markup.slide_on_screen(slides.build(showcase.stars[number - 1]))
+    # The browser starts the animation again only when the markup differs.
+    st.html(f'<div data-take="{st.session_state.get("replays", 0)}">{slide}</div>')

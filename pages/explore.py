@@ -1,0 +1,31 @@
+import streamlit as st
+
+from wardround.analysis import explore, store
+from wardround.ui import blind, page, text
+from wardround.ui.explore import comparison, dialogues, opening, other_kinds, sql_box, url
+
+page.start("Explore")
+
+views = {
+    "dialogues": ("Dialogues", dialogues.draw),
+    "compare": ("Compare two runs", comparison.draw),
+    "agents": ("Agents", other_kinds.episodes),
+    "audits": ("Audits", other_kinds.audits),
+    "runs": ("Runs", other_kinds.runs),
+}
+view = url.switch("View", "view", {key: name for key, (name, _) in views.items()} | {"sql": "SQL"})
+
+with page.errors():
+    with st.spinner("Reading new results"):
+        snapshot = store.snapshot(masked=True)
+    for problem in snapshot.problems:
+        st.warning(text.escape(problem), icon=":material/warning:")
+    blind.notice()
+
+    if view == "sql":
+        sql_box.draw(snapshot)
+    else:
+        with snapshot.connect() as connection:
+            views[view][1](connection, explore.titles(connection))
+
+opening.show_if_asked()
