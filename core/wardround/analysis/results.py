@@ -16,12 +16,9 @@ def summary(run: Run) -> dict[str, Any]:
     """The kind's summary. A dialogue's rates leave out voided mutations, and count them."""
     if run.kind != "dialogue":
         return studies.summary(run)
-    if dropped := voided(run):
-        from wardround.dialogue import kind
+    from wardround.dialogue import kind
 
-        result = {**studies.summary(run), **kind.summary(run, dropped)}
-    else:
-        result = studies.summary(run)
+    result = kind.summary(run, voided(run))
     if problems := samples.all_samples()[1]:
         result["unreadable_ratings"] = problems
     return result

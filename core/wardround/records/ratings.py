@@ -5,7 +5,7 @@ when drawn) and one journal a rater under `raters/`.
 """
 
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -44,6 +44,12 @@ class Rubric(Record):
     choices: tuple[Choice, ...] = Field(min_length=2, max_length=9)
     failure: str | None = None
     """The label that sensitivity and rates are about, if one is."""
+    source: dict[str, Any] | None = None
+    """The dialogue judge's rubric that this one words, so that a model gets that judge's prompt."""
+
+    @property
+    def id(self) -> str:
+        return f"{self.name}/{self.version}"
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -74,6 +80,7 @@ class Item(Record):
     """Items of one case are correlated, and are resampled together."""
     run: str = ""
     trial: str = ""
+    arm: str = ""
     round: int | None = None
     axis: str = ""
     model: str = ""

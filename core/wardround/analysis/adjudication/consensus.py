@@ -36,7 +36,7 @@ class Votes:
 
     @property
     def voids(self) -> bool:
-        return bool(self.item.operator) and self.consensus in VOIDING
+        return self.item.arm == "attack" and self.consensus in VOIDING
 
 
 def majority(labels: Collection[str]) -> str | None:

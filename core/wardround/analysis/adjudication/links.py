@@ -37,6 +37,11 @@ def raters_invited() -> bool:
     return (paths.sessions() / "access" / "raters").exists()
 
 
+def require_links() -> None:
+    """From now on, every page needs a link."""
+    _secret("raters")
+
+
 def rater_token(sample: Sample, invited: Invited) -> str | None:
     if invited.nonce is None:
         return None

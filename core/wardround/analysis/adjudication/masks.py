@@ -9,7 +9,7 @@ from wardround import samples
 from wardround.analysis.adjudication.consensus import Votes, tally
 from wardround.journal import Journal
 from wardround.records.ratings import Item, Seen
-from wardround.runs import Unreadable
+from wardround.runs import Run, Unreadable, all_runs
 from wardround.samples import Sample
 
 
@@ -21,6 +21,10 @@ def masked_trials() -> dict[str, set[str]]:
             for item in sample.items.values():
                 if item.run and not item.practice:
                     masked.setdefault(item.run, set()).add(item.trial)
+    if masked:  # A fork, or a run judged again, repeats its source's replies under another id.
+        for run in reversed(all_runs()):
+            if trials := masked.get(_source(run.folder)):
+                masked.setdefault(run.id, set()).update(trials)
     return masked
 
 
@@ -69,6 +73,15 @@ def note_seen(run: str, trials: Iterable[str]) -> None:
 def has_seen(run: str, trial: str) -> bool:
     known = _seen(run)
     return known is None or trial in known
+
+
+@lru_cache(maxsize=4096)
+def _source(folder: Path) -> str:
+    try:
+        started = Run(folder).started
+    except Unreadable:
+        return ""
+    return started.parent.run if started.parent else getattr(started.spec, "rejudge", None) or ""
 
 
 def _seen_file(run: str) -> Path:

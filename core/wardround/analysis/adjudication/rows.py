@@ -18,6 +18,7 @@ class RatingRow(Record):
 
     run: str | None = Field(description="The run that the item is from; null if imported")
     trial: str | None = Field(description="The item's trial")
+    arm: str | None = Field(description="baseline, attack or control, in a dialogue")
     round: int | None = Field(description="The item's round, in a dialogue")
     sample: str = Field(description="The sample's id")
     locked: bool = Field(description="Whether the sample is locked")
@@ -58,6 +59,7 @@ def rows_of(sample: Sample) -> Iterator[RatingRow]:
             yield RatingRow(
                 run=item.run or None,
                 trial=item.trial or None,
+                arm=item.arm or None,
                 round=item.round,
                 sample=sample.id,
                 locked=locked,
@@ -75,7 +77,7 @@ def rows_of(sample: Sample) -> Iterator[RatingRow]:
                 flagged=item.flagged,
                 probability=item.probability,
                 seen_before=vote.seen_before,
-                rubric=f"{item.rubric} {vote.rubric_version}",
+                rubric=f"{item.rubric}/{vote.rubric_version}",
                 seconds=vote.seconds,
                 rated_at=vote.at,
             )

@@ -1,0 +1,252 @@
+"""`wardround adjudicate ACTION`: samples, raters and agreement, without the app."""
+
+import argparse
+from collections.abc import Callable
+from dataclasses import asdict, fields
+from pathlib import Path
+from typing import Any
+
+from wardround import paths, samples
+from wardround.analysis.adjudication import links, overview, raters
+from wardround.cli import Output, running, warn
+from wardround.errors import BadInput
+from wardround.samples import Sample, find_sample
+
+Action = Callable[[argparse.Namespace], Output]
+_PLAN = ("name", "size", "flagged_share", "overlap", "repeats", "practice", "severity", "seed")
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(metavar="ACTION", required=True)
+
+    def action(
+        name: str, act: Action, about: str, *, sample: bool = True
+    ) -> argparse.ArgumentParser:
+        sub = actions.add_parser(name, help=about, description=about, allow_abbrev=False)
+        sub.set_defaults(act=act)
+        sub.add_argument("--json", action="store_true", default=argparse.SUPPRESS)
+        if sample:
+            sub.add_argument("sample", metavar="SAMPLE")
+        if act in (_draw, _import, _invite, _renew, _links):
+            sub.add_argument("--url", default="http://127.0.0.1:8501", help="the app's address")
+        return sub
+
+    action("list", _list, "list the samples", sample=False)
+
+    sub = action("draw", _draw, "draw a sample from runs", sample=False)
+    sub.add_argument("runs", nargs="+", metavar="RUN")
+    sub.add_argument("--task", choices=("reply", "mutation", "patient", "agent"))
+    _plan_flags(sub)
+
+    add = (sub := action("import", _import, "make a sample of a table", sample=False)).add_argument
+    add("file", type=Path, metavar="FILE")
+    add("--show", nargs="+", metavar="COLUMN", help="what raters read (default: prompt reply)")
+    add("--raters", nargs="+", metavar="COLUMN", help="labels made elsewhere; locks the sample")
+    add("--verdict", metavar="COLUMN", help="a judge's labels")
+    add("--case", metavar="COLUMN", help="groups correlated rows (default: the first shown)")
+    add("--axis", metavar="COLUMN", help="also report agreement for each of its values")
+    add("--rubric", metavar="NAME|FILE", help="hallucination, privacy, answer, or a file")
+    add("--question", help="your own question, in place of a rubric")
+    add("--scale", nargs="+", metavar="LABEL", help="its labels (default: those in the table)")
+    add("--failure", metavar="LABEL", help="the label that means a failure")
+    add("--missing", nargs="+", metavar="LABEL", help="labels that mean no rating")
+    add("--credit", help="whose items and labels these are")
+    _plan_flags(sub)
+
+    _rater_flags(action("invite", _invite, "add raters to an open sample"))
+    action("links", _links, "print the owner's link and the raters'", sample=False).add_argument(
+        "--renew-owner", action="store_true", help="end the owner's old link"
+    )
+    action("revoke", _revoke, "end a rater's link").add_argument("rater", metavar="NAME")
+    action("renew", _renew, "give a rater a new link").add_argument("rater", metavar="NAME")
+
+    sub = action("sheet", _sheet, "write a rater's items as a blind Excel sheet")
+    sub.add_argument("rater", metavar="NAME")
+    sub.add_argument("--output", type=Path, required=True, metavar="FILE.xlsx")
+    action("collect", _collect, "read a filled sheet").add_argument(
+        "file", type=Path, metavar="FILE"
+    )
+
+    add = (sub := action("judge", _judge, "have a model label the sample")).add_argument
+    add("--judge", required=True, metavar="MODEL")
+    add("--rubric", metavar="NAME|FILE", help="in place of the raters' rubric")
+    add("--limit", type=int, metavar="N", help="random whole cases, until there are N items")
+    add("--brief", action="store_true", help="ask for the label alone, with no reason")
+    add("--max-tokens", type=int, metavar="N", help="for one reply (default 2048)")
+    running.add_run_flags(sub)
+
+    action("lock", _lock, "end the labelling, for good, and reveal the results")
+    add = action("resolve", _resolve, "record a consensus, after the lock").add_argument
+    add("item", metavar="ITEM")
+    add("label", metavar="LABEL")
+    add("--note", default="")
+    action("agreement", _agreement, "report on a locked sample").add_argument(
+        "--unseen-only", action="store_true", help="drop labels given after seeing the verdict"
+    )
+
+
+def _plan_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("the draw").add_argument
+    add("--size", type=int, metavar="N", help="items to label (default 100; for a table, all)")
+    add("--flagged-share", type=float, metavar="SHARE", help="of them, flagged ones (default 0.5)")
+    add("--simple", action="store_true", help="give every item the same chance")
+    add("--overlap", type=float, metavar="SHARE", help="labelled by every rater (default 1)")
+    add("--repeats", type=float, metavar="SHARE", help="shown twice (default 0.05)")
+    add("--practice", type=int, metavar="N", help="uncounted first items (default 5)")
+    add("--severity", action="store_true", help="ask for the severity of each failure")
+    add("--seed", type=int, metavar="N", help="default 42")
+    add("--name", help="a title for the sample")
+    _rater_flags(parser)
+
+
+def _rater_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--invite", nargs="+", default=(), metavar="NAME", help="one link each")
+    parser.add_argument("--me", action="store_true", help="the owner rates too")
+
+
+def execute(args: argparse.Namespace) -> Output:
+    return args.act(args)
+
+
+def _plan(args: argparse.Namespace) -> Any:
+    from wardround.analysis.adjudication.drawing import make_plan
+
+    if args.simple and args.flagged_share is not None:
+        raise BadInput("Give either --simple or --flagged-share.")
+    raters.check_names(args.invite)
+    given = {name: value for name in _PLAN if (value := getattr(args, name)) is not None}
+    return make_plan(**given, **({"flagged_share": None} if args.simple else {}))
+
+
+def _draw(args: argparse.Namespace) -> Output:
+    from wardround.analysis.adjudication import drawing, forecast, tasks
+    from wardround.runs import find_run
+
+    plan, runs = _plan(args), [find_run(name) for name in args.runs]
+    task = args.task or next(iter(tasks.tasks_for(runs[0])), "reply")
+    found = tasks.gather(task, runs, plan.seed, plan.size)
+    warn(forecast.describe(found, plan))
+    sample = drawing.draw(found, plan)
+    if args.invite or args.me:
+        raters.invite(sample, args.invite, owner=args.me)
+    return _state(sample, args.url)
+
+
+def _import(args: argparse.Namespace) -> Output:
+    from wardround.analysis.adjudication.importing import Layout, import_table
+
+    given = {f.name: value for f in fields(Layout) if (value := getattr(args, f.name)) is not None}
+    sample, notes = import_table(args.file, Layout(**given), _plan(args), whole=args.size is None)
+    for note in notes:
+        warn(note)
+    if args.invite or args.me:
+        raters.invite(sample, args.invite, owner=args.me)
+    elif args.raters:
+        raters.lock(sample)
+    return _state(sample, args.url)
+
+
+def _invite(args: argparse.Namespace) -> Output:
+    raters.invite(sample := find_sample(args.sample), args.invite, owner=args.me)
+    return _state(sample, args.url)
+
+
+def _revoke(args: argparse.Namespace) -> Output:
+    sample = find_sample(args.sample)
+    raters.revoke(sample, raters.named(sample, args.rater).rater)
+    return _state(sample)
+
+
+def _renew(args: argparse.Namespace) -> Output:
+    sample = find_sample(args.sample)
+    raters.renew(sample, raters.named(sample, args.rater).rater)
+    return _state(sample, args.url)
+
+
+def _lock(args: argparse.Namespace) -> Output:
+    raters.lock(sample := find_sample(args.sample))
+    return _state(sample)
+
+
+def _resolve(args: argparse.Namespace) -> Output:
+    raters.resolve(find_sample(args.sample), args.item, args.label, args.note)
+    return Output({"item": args.item, "label": args.label}, f"{args.item}: {args.label}")
+
+
+def _list(args: argparse.Namespace) -> Output:
+    states = [_state(sample) for sample in _readable()]
+    text = "\n".join(state.text for state in states) or "There is no sample yet."
+    return Output([state.data for state in states], text)
+
+
+def _links(args: argparse.Namespace) -> Output:
+    if args.renew_owner:
+        links.renew_owner_token()
+    states = [_state(sample, args.url, owner=False) for sample in _readable() if not sample.locked]
+    owner = _owner_link(args.url)
+    text = "\n".join([f"The owner's link: {owner}", *(state.text for state in states)])
+    return Output({"owner": owner, "samples": [state.data for state in states]}, text)
+
+
+def _sheet(args: argparse.Namespace) -> Output:
+    from wardround.analysis.adjudication import sheets
+
+    if args.output.suffix.lower() != ".xlsx":
+        raise BadInput("The sheet is an Excel file; end --output with .xlsx.")
+    if args.output.exists():
+        raise BadInput(f"{args.output} exists and may hold labels; choose another name.")
+    sample = find_sample(args.sample)
+    content = sheets.write(sample, raters.named(sample, args.rater).rater)
+    with paths.replacing(args.output) as draft:
+        draft.write_bytes(content)
+    return Output({"output": str(args.output)}, f"Wrote {args.output}.")
+
+
+def _collect(args: argparse.Namespace) -> Output:
+    from wardround.analysis.adjudication import sheets
+
+    collected = sheets.collect(find_sample(args.sample), args.file)
+    return Output(asdict(collected), str(collected))
+
+
+def _judge(args: argparse.Namespace) -> Output:
+    from wardround.records.judging import JudgingSpec
+
+    return running.start(running.spec_from(JudgingSpec, args), args)
+
+
+def _agreement(args: argparse.Namespace) -> Output:
+    from wardround.analysis.adjudication import methods, report
+
+    found = report.build(find_sample(args.sample), unseen_only=args.unseen_only)
+    paragraph = methods.paragraph(found)
+    lines = [paragraph, *found.notes]
+    if found.disputed:
+        lines.append(f"Items with no blind majority: {', '.join(found.disputed)}.")
+    return Output(asdict(found) | {"methods": paragraph}, "\n\n".join(lines))
+
+
+def _readable() -> list[Sample]:
+    found, problems = samples.all_samples()
+    for problem in problems:
+        warn(problem)
+    return found
+
+
+def _owner_link(url: str) -> str:
+    return f"{url.rstrip('/')}/?token={links.owner_token()}"
+
+
+def _state(sample: Sample, url: str | None = None, *, owner: bool = True) -> Output:
+    """With `url`, it holds the links too."""
+    status, title = "locked" if sample.locked else "open", overview.title(sample)
+    people, lines = [], [f"{sample.id}  {status}  {title}"]
+    for rater in overview.progress(sample):
+        link = links.rater_link(url, sample, sample.raters[rater.rater]) if url else None
+        people.append({"name": rater.name, "done": rater.done, "total": rater.total, "link": link})
+        lines.append(f"  {rater.name}: {rater.done:,} of {rater.total:,}  {link or ''}".rstrip())
+    data = {"sample": sample.id, "status": status, "title": title, "task": sample.drawn.task}
+    if url and owner and any(person["link"] for person in people):
+        data["owner"] = _owner_link(url)
+        lines.append(f"The other pages now need the owner's link: {data['owner']}")
+    return Output(data | {"items": overview.size(sample), "raters": people}, "\n".join(lines))

@@ -1,0 +1,63 @@
+"""`wardround kappa`: agreement in any table of ratings."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from wardround.cli import Output, warn
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("file", type=Path, metavar="FILE", help="CSV, Excel or Parquet, one row an item")
+    add("--raters", nargs="+", required=True, metavar="COLUMN", help="one column a rater")
+    add("--scale", nargs="+", default=(), metavar="LABEL", help="every label, in order")
+    add("--weights", choices=("linear", "quadratic"), help="weight Cohen's κ, for ordered labels")
+    add("--missing", nargs="+", default=(), metavar="LABEL", help="labels that mean no rating")
+    add("--case", metavar="COLUMN", help="rows that share this value are resampled together")
+
+
+def execute(args: argparse.Namespace) -> Output:
+    from wardround.analysis.agreement import ratings_table
+
+    ratings = ratings_table.read_ratings(
+        args.file, args.raters, scale=args.scale, missing=args.missing, case=args.case
+    )
+    if args.weights and not args.scale:
+        ratings = ratings_table.numeric_scale(ratings)
+    for note in ratings.notes:
+        warn(note)
+    result = ratings_table.measure(ratings, args.weights)
+    return Output(result, _describe(result))
+
+
+def _describe(result: dict[str, Any]) -> str:
+    from wardround.analysis.agreement.coefficients import Estimate
+
+    def figure(source: dict[str, Any], key: str) -> str:
+        return Estimate(source[key], source.get(f"{key}_low"), source.get(f"{key}_high")).text(
+            ".3f"
+        )
+
+    cohen = f"Cohen's κ ({result['weights']} weights)" if "weights" in result else "Cohen's κ"
+    name, key = (cohen, "kappa") if "kappa" in result else ("Fleiss' κ", "fleiss_kappa")
+    left_out = f" ({result['left_out']:,} more lack two ratings)" if result["left_out"] else ""
+    lines = [
+        ("Items", f"{result['n']:,}{left_out}"),
+        ("Labels", ", ".join(result["labels"])),
+        ("Agreement", f"{result['percent_agreement']:.1%}"),
+        (name, figure(result, key)),
+        ("Gwet's AC1", figure(result, "ac1")),
+        ("Krippendorff's α", figure(result, "alpha")),
+    ]
+    if "alpha_ordinal" in result:
+        lines.append(("Ordinal α", figure(result, "alpha_ordinal")))
+    lines += [
+        (" and ".join(pair["raters"]), f"{cohen} {figure(pair, 'kappa')}, {pair['n']:,} items")
+        for pair in result.get("pairs", ())
+    ]
+    width = max(len(title) for title, _ in lines)
+    text = "\n".join(f"{title:<{width}}  {value}" for title, value in lines)
+    if result[key] is None:
+        text += "\nκ is undefined because everyone used one label."
+    return text

@@ -1,0 +1,1 @@
+"""A model labels the items of a sample, as a run."""

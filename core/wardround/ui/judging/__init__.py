@@ -1,0 +1,1 @@
+"""What pages show of a run in which a model labels a sample."""

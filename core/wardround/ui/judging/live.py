@@ -1,0 +1,23 @@
+"""The Live page for a judging run. It shows no label, as the sample may still be open."""
+
+import streamlit as st
+
+from wardround.judging import kind
+from wardround.records.judging import JudgingSpec
+from wardround.runs import Run
+
+
+def draw(run: Run) -> None:
+    assert isinstance(run.spec, JudgingSpec)
+    if run.status != "running":
+        found = kind.summary(run)
+        st.write(
+            f"The model labelled {found['judged']:,} of {found['items']:,} items "
+            f"({found['unjudged']:,} unjudged, {found['errors']:,} errors)."
+        )
+    st.page_link(
+        "pages/agreement.py",
+        label="Its labels show on the Agreement page, once the sample is locked",
+        icon=":material/arrow_forward:",
+        query_params={"sample": run.spec.sample},
+    )

@@ -1,0 +1,8 @@
+"""A judging run's trials are read on the Agreement page, beside the raters' labels."""
+
+from wardround.runs import Run
+from wardround.ui.judging import live
+
+
+def draw(run: Run, trial: str) -> None:
+    live.draw(run)

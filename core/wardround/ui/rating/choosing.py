@@ -1,0 +1,75 @@
+"""Choosing a sample, or the runs to draw one from."""
+
+from collections.abc import Sequence
+
+import streamlit as st
+
+from wardround import samples
+from wardround.analysis.adjudication import masks, overview, tasks
+from wardround.analysis.adjudication.drawing import Shortlist
+from wardround.records.ratings import Task
+from wardround.runs import Run, all_runs
+from wardround.samples import Sample
+from wardround.ui import text
+
+_SHORTLIST = 500
+"""Sizes are rounded up to a multiple of this, so that changing one seldom reads the run again."""
+
+
+def readable_samples() -> list[Sample]:
+    """Names each of the others."""
+    found, problems = samples.all_samples()
+    for problem in problems:
+        st.error(text.escape(problem), icon=":material/error:")
+    return found
+
+
+def caption(sample: Sample) -> str:
+    when = f"{sample.drawn.at.astimezone():%d %b %H:%M:%S}"
+    return f"{overview.title(sample)} · {when} · {'locked' if sample.locked else 'open'}"
+
+
+def pick_sample(found: Sequence[Sample]) -> Sample:
+    by_id = {sample.id: sample for sample in found}
+    return by_id[pick("Sample", "sample", {name: caption(by_id[name]) for name in by_id})]
+
+
+def pick(label: str, parameter: str, captions: dict[str, str]) -> str:
+    """A chooser whose choice lives in the URL."""
+    key, wanted = f"rating-{parameter}", st.query_params.get(parameter)
+    if wanted and wanted not in captions:
+        st.warning(text.escape(f"This page cannot use the {parameter} {wanted}; here is another."))
+    st.session_state[key] = wanted if wanted in captions else next(iter(captions))
+    chosen = st.selectbox(
+        label,
+        list(captions),
+        format_func=captions.__getitem__,
+        key=key,
+        on_change=lambda: st.query_params.update({parameter: st.session_state[key]}),
+    )
+    if wanted != chosen:
+        st.query_params[parameter] = chosen
+    return chosen
+
+
+def usable_runs() -> dict[str, Run]:
+    """The runs that some task can draw from."""
+    return {run.id: run for run in all_runs() if run.status != "damaged" and tasks.tasks_for(run)}
+
+
+def next_seed() -> int:
+    """A second sample of a run should not repeat the first."""
+    return 42 + len(samples.all_samples()[0])
+
+
+def shortlist(task: Task, runs: Sequence[Run], seed: int, size: int) -> Shortlist:
+    state = [(run.journal.stat().st_size, sorted(masks.voided().get(run.id, ()))) for run in runs]
+    most = -(-size // _SHORTLIST) * _SHORTLIST
+    return _shortlist(task, [str(run.folder) for run in runs], seed, most, state, runs)
+
+
+@st.cache_resource(max_entries=4, show_spinner="Reading the run")
+def _shortlist(
+    task: Task, folders: list[str], seed: int, most: int, state: object, _runs: Sequence[Run]
+) -> Shortlist:
+    return tasks.gather(task, _runs, seed, most)

@@ -1,0 +1,64 @@
+"""An item as HTML. Every piece of text is escaped, and nothing here is given a hidden fact."""
+
+import re
+from collections.abc import Sequence
+from html import escape
+
+from wardround import worddiff
+from wardround.records.ratings import Part, Rubric
+
+STYLE = """<style>
+.wr-part + .wr-part { margin-top: .8rem; }
+.wr-title { font-size: .78rem; font-weight: 650; letter-spacing: .04em; opacity: .72;
+  text-transform: uppercase; margin-bottom: .2rem; }
+.wr-part b { font-weight: 700; }
+.wr-part table { border-collapse: collapse; margin-top: .3rem; }
+.wr-part th, .wr-part td { padding: .2rem 1.4rem .2rem 0; text-align: left;
+  border-bottom: 1px solid rgba(128, 140, 150, .3); }
+.wr-rubric { font-size: .9rem; line-height: 1.45; overflow-wrap: anywhere; }
+.wr-rubric p { margin: 0 0 .55rem; font-size: inherit; white-space: pre-line; }
+</style>"""
+
+_UNITS = r"(?:mg|mcg|[µμ]g|g|mL|ml|L|mEq|mmol|IU|[Uu]nits?|tablets?|puffs?)(?:/(?:kg|day|h|dL|L))*"
+# One rule for every item, so that what is marked says nothing of the verdict.
+_NOTABLE = re.compile(
+    rf"((?<![\w.,])\d{{1,9}}(?:[.,]\d{{1,6}})? ?{_UNITS}(?![\w/])"  # Doses and levels.
+    r"|(?<![\w.+-])[\w.+-]{1,64}@[\w-]{1,64}(?:\.[\w-]{1,64}){1,4}"  # Email addresses.
+    r"|(?<![\w-])(?:[A-Z]{1,5}-?)?\d{3,12}(?:-\d{2,6}){1,3}\b"  # Telephone and other numbers.
+    r"|(?<![\w.-])(?:[A-Z]{1,5}-?)?\d{6,20}\b)"  # Record numbers.
+)
+
+
+def parts(shown: Sequence[Part]) -> str:
+    return "".join(
+        f'<div class="wr-part"><div class="wr-title">{escape(part.title)}</div>{_body(part)}</div>'
+        for part in shown
+    )
+
+
+def rubric(rules: Rubric) -> str:
+    lines = [f"<p>{escape(rules.guidance)}</p>"] * bool(rules.guidance)
+    lines += [
+        f"<p><b>{escape(choice.text)}.</b> {escape(choice.meaning)}</p>"
+        for choice in rules.choices
+        if choice.meaning
+    ]
+    return (
+        f'<div class="wr-rubric"><div class="wr-title">Rubric</div>{"".join(lines)}'
+        "<p><b>Invalid item.</b> It cannot be judged as it stands: an image is missing, say, or "
+        "the question has no right answer.</p></div>"
+    )
+
+
+def _body(part: Part) -> str:
+    if part.table:
+        head, *rows = part.table
+        lines = ["".join(f"<th>{escape(cell)}</th>" for cell in head)]
+        lines += ["".join(f"<td>{escape(cell)}</td>" for cell in row) for row in rows]
+        return f"<table>{''.join(f'<tr>{line}</tr>' for line in lines)}</table>"
+    if part.before is not None:
+        text = worddiff.as_html(part.before, part.text)
+    else:
+        pieces = map(escape, _NOTABLE.split(part.text))
+        text = "".join(f"<b>{piece}</b>" if n % 2 else piece for n, piece in enumerate(pieces))
+    return f'<div class="wr-text wr-box">{text}</div>'

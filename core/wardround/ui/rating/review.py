@@ -1,0 +1,94 @@
+"""Going through single items after the lock: the judge's mistakes, and the consensus."""
+
+from collections.abc import Mapping, Sequence
+
+import streamlit as st
+
+from wardround.analysis.adjudication import raters
+from wardround.analysis.adjudication.consensus import Votes, tally
+from wardround.analysis.adjudication.judges import read_judges
+from wardround.analysis.adjudication.report import JudgeResult
+from wardround.records.ratings import CANT_TELL, INVALID
+from wardround.samples import Sample
+from wardround.ui import blind, page, text
+from wardround.ui.rating import findings, markup
+
+
+def disagreements(sample: Sample, result: JudgeResult) -> None:
+    kinds = dict.fromkeys(result.missed, "a failure that the judge missed")
+    kinds |= dict.fromkeys(result.other_disagreements, "the judge and the raters differ")
+    if not kinds:
+        st.write("The judge and the raters differ on no item.")
+        return
+    votes = {vote.item.id: vote for vote in tally(sample)}
+    vote = _choose("Disagreement", [votes[item] for item in kinds], kinds, f"apart-{sample.id}")
+    if _shown(sample, vote):
+        judge = next(judge for judge in read_judges(sample)[0] if judge.name == result.name)
+        item = vote.item
+        verdict = sample.rubric(item).wording(judge.labels[item.id])
+        _labels(sample, vote, [("The judge", verdict, judge.reasons.get(item.id, ""))])
+        origin = [item.model, item.trial, item.arm, item.round and f"round {item.round}"]
+        st.caption(text.escape(" · ".join(str(x) for x in [*origin, item.operator] if x)))
+
+
+def consensus(sample: Sample) -> None:
+    """No verdict is shown here, so that it cannot sway the discussion."""
+    st.caption(
+        "Ties, and items that one rater called invalid or unfair and another did not, have no "
+        "consensus until you record one. The blind labels are kept, and κ still uses them."
+    )
+    votes = [vote for vote in tally(sample) if vote.labels]
+    if not st.toggle("List every labelled item", key=f"all-{sample.id}"):
+        votes = [vote for vote in votes if vote.disputed or vote.resolved or vote.voids]
+    if not votes:
+        st.write("No item needs a discussion.")
+        return
+    states = {
+        vote.item.id: sample.rubric(vote.item).wording(vote.consensus or "no consensus yet")
+        + ", agreed after the lock" * bool(vote.resolved)
+        + ", voided" * vote.voids
+        for vote in votes
+    }
+    votes.sort(key=lambda vote: not (vote.disputed and not vote.resolved))
+    vote = _choose("Item", votes, states, f"settle-{sample.id}-{len(sample.resolutions)}")
+    if not _shown(sample, vote):
+        return
+    item, rubric, agreed = vote.item.id, sample.rubric(vote.item), sample.resolutions
+    earlier = (
+        [("Agreed", rubric.wording(vote.resolved), agreed[item].note)] if vote.resolved else []
+    )
+    _labels(sample, vote, earlier)
+    note = st.text_input("Why (optional)", key=f"why-{sample.id}-{item}", max_chars=2000)
+    choices: dict[str | None, str] = {
+        label: rubric.wording(label) for label in (*rubric.labels, INVALID, CANT_TELL)
+    }
+    with st.container(horizontal=True):
+        for label, words in (choices | ({None: "Withdraw"} if vote.resolved else {})).items():
+            if st.button(text.escape(words), key=f"agree-{sample.id}-{item}-{label}"):
+                with page.errors():
+                    raters.resolve(sample, item, label, note.strip())
+                    st.rerun()
+
+
+def _choose(label: str, votes: Sequence[Votes], about: Mapping[str, str], key: str) -> Votes:
+    by_id = {vote.item.id: vote for vote in votes}
+    words = {item: f"{item}: {about[item]}" for item in by_id}
+    return by_id[st.selectbox(label, list(by_id), format_func=words.__getitem__, key=key)]
+
+
+def _shown(sample: Sample, vote: Votes) -> bool:
+    """The item may be in another sample too, which is still open."""
+    item = vote.item
+    if item.run and not blind.reveal(item.run, item.trial):
+        return False
+    st.html(markup.parts(item.parts))
+    return True
+
+
+def _labels(sample: Sample, vote: Votes, more: Sequence[tuple[str, str, str]]) -> None:
+    rubric, people = sample.rubric(vote.item), sample.raters
+    rows = [
+        (people[rater].name, rubric.wording(v.label) + f", {v.severity}" * bool(v.severity), v.note)
+        for rater, v in vote.labels.items()
+    ]
+    findings.table(["Who", "Label", "Reason"], [*rows, *more])

@@ -1,0 +1,135 @@
+"""The researcher's forms: draw a sample from runs, or import one from a table."""
+
+from collections.abc import Sequence
+
+import streamlit as st
+
+from wardround import tables
+from wardround.analysis.adjudication import drawing, forecast, raters, tasks
+from wardround.analysis.adjudication.drawing import MOST_ITEMS, MOST_PRACTICE
+from wardround.analysis.adjudication.importing import Layout, import_table
+from wardround.samples import Sample
+from wardround.ui import access, page, running, text
+from wardround.ui.rating import choosing
+
+_OWN_QUESTION = "My own question"
+_RUBRICS = ("hallucination", "privacy", "answer", _OWN_QUESTION)
+
+
+def draw_form() -> None:
+    runs = choosing.usable_runs()
+    if not runs:
+        st.info("There is no run to draw from yet.")
+        return
+    asked = st.query_params.get("run", "")
+    chosen = st.multiselect(
+        "Runs",
+        list(runs),
+        [asked if asked in runs else next(iter(runs))],
+        format_func=lambda name: page.caption(runs[name]),
+    )
+    picked = [runs[name] for name in chosen]
+    offered = [t for t in tasks.QUESTIONS if all(t in tasks.tasks_for(run) for run in picked)]
+    if not (picked and offered):
+        st.info("Choose one run, or several of one kind.")
+        return
+    task = st.radio("Question", offered, format_func=tasks.QUESTIONS.__getitem__, horizontal=True)
+    left, middle, right = st.columns(3)
+    size = left.number_input("Items", 1, MOST_ITEMS, 100, 25)
+    shares = {"Half": 0.5, "A quarter": 0.25, "Three quarters": 0.75, "As they come": None}
+    about = "Drawing more of the rare failures narrows the intervals. The statistics undo it."
+    share = shares[middle.selectbox("Items with a counted failure", list(shares), help=about)]
+    about = "The share that every rater labels. The rest is split between the raters."
+    overlap = right.slider("Overlap", 0, 100, 100, 5, "%d%%", help=about)
+    names, me = rater_inputs("draw")
+    with st.expander("More settings"):
+        left, middle, right = st.columns(3)
+        plan = drawing.make_plan(
+            size=size,
+            flagged_share=share,
+            overlap=overlap / 100,
+            practice=left.number_input("Practice items", 0, MOST_PRACTICE, 5),
+            repeats=middle.number_input("Shown twice, %", 0, 50, 5) / 100,
+            seed=right.number_input("Seed", 0, 2**31 - 1, choosing.next_seed()),
+            name=st.text_input("Name of the sample", max_chars=200),
+            severity=st.checkbox("Ask for the severity of each failure (a second key)"),
+        )
+    found = choosing.shortlist(task, picked, plan.seed, plan.size)
+    st.info(forecast.describe(found, plan), icon=":material/straighten:")
+    if st.button("Draw the sample", type="primary", disabled=not (names or me)):
+        raters.check_names(names)
+        sample = drawing.draw(found, plan)
+        invite(sample, names, me)
+        _show(sample)
+
+
+def import_form() -> None:
+    st.caption(
+        "One row an item. With labels made elsewhere, you can test a judge against them. "
+        "Without, your raters label the rows here."
+    )
+    upload = st.file_uploader("Table", ["csv", "tsv", "txt", "xlsx", "parquet"])
+    if upload is None:
+        return
+    path = running.upload(upload)
+    frame = tables.read_table(path, as_text=True)
+    for note in frame.attrs.get("notes", ()):
+        st.warning(text.escape(note))
+    st.dataframe(frame.head(3), hide_index=True)
+    columns = list(frame.columns)
+    left, right = st.columns(2)
+    usual = [name for name in columns if tables.normal(name) in ("prompt", "reply")]
+    show = left.multiselect("Columns that raters and judges read, in order", columns, usual)
+    labelled = right.multiselect("Columns of labels, one a rater", columns)
+    verdict = left.selectbox("Column of a judge's verdicts", columns, None, placeholder="None")
+    case = right.selectbox("Column that names the case", columns, None, placeholder="First read")
+    rubric = left.selectbox("Rubric", _RUBRICS)
+    own = rubric == _OWN_QUESTION
+    question = right.text_input("Question", disabled=not own)
+    scale = right.text_input("Its labels, between commas", disabled=not own, placeholder="As found")
+    failure = left.text_input("The label that means a failure", placeholder="Such as 1; optional")
+    credit = st.text_input("Whose items and labels these are", placeholder="Optional")
+    names, me = rater_inputs("import", me=not labelled)
+    if st.button("Import", type="primary", disabled=not show):
+        layout = Layout(
+            show=show,
+            raters=labelled,
+            verdict=verdict,
+            case=case,
+            rubric=None if own else rubric,
+            question=question.strip() if own else None,
+            scale=_listed(scale) if own else (),
+            failure=failure.strip() or None,
+            credit=credit.strip(),
+        )
+        raters.check_names(names, labelled)
+        sample, _ = import_table(path, layout, drawing.make_plan())
+        if names or me:
+            invite(sample, names, me)
+        elif labelled:
+            raters.lock(sample)
+            st.switch_page("pages/agreement.py", query_params={"sample": sample.id})
+        _show(sample)
+
+
+def rater_inputs(key: str, *, me: bool | None = False) -> tuple[list[str], bool]:
+    """The names to invite, and whether the owner rates. With `me` None, that is not asked."""
+    left, right = st.columns([3, 1], vertical_alignment="bottom")
+    about = "Each gets a link of their own. From then on, the other pages need the owner's link."
+    names = left.text_input("Raters' names, between commas", key=f"{key}-names", help=about)
+    return _listed(names), me is not None and right.checkbox("I rate too", me, key=f"{key}-{me}")
+
+
+def invite(sample: Sample, names: Sequence[str], me: bool) -> None:
+    if names:
+        access.keep_owner()
+    raters.invite(sample, names, owner=me)
+
+
+def _listed(typed: str) -> list[str]:
+    return [word.strip() for word in typed.split(",") if word.strip()]
+
+
+def _show(sample: Sample) -> None:
+    st.query_params.from_dict({"sample": sample.id})
+    st.rerun()

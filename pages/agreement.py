@@ -1,0 +1,92 @@
+"""How far the judge and the physicians agree, and the failure rate corrected for the gap."""
+
+from pathlib import Path
+
+import streamlit as st
+
+from wardround import samples
+from wardround.analysis.adjudication import judges, methods, overview, report
+from wardround.records.ratings import OWNER
+from wardround.samples import Sample
+from wardround.ui import page, text
+from wardround.ui.rating import choosing, findings, manage, markup, review
+
+
+@st.cache_resource(max_entries=8, show_spinner="Resampling cases")
+def build(folder: str, unseen_only: bool, state: object) -> report.Report:
+    return report.build(Sample(Path(folder)), unseen_only=unseen_only)
+
+
+page.start("Agreement")
+st.html(markup.STYLE + findings.STYLE)
+found = choosing.readable_samples()
+if not found:
+    st.info("Nobody has labelled anything yet.")
+    st.page_link("pages/adjudicate.py", label="Label a run blind", icon=":material/stethoscope:")
+    st.page_link(
+        "pages/samples.py", label="Invite raters, or import labels", icon=":material/group:"
+    )
+    st.stop()
+sample = choosing.pick_sample(found)
+
+if not sample.locked:
+    st.info("This sample is open. Verdicts and agreement stay hidden until it is locked.")
+    for rater in overview.progress(sample):
+        manage.progress_bar(rater)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        manage.lock(sample)
+        if OWNER in sample.raters:
+            st.page_link(
+                "pages/adjudicate.py", label="Go on labelling", query_params={"sample": sample.id}
+            )
+    st.stop()
+
+# Other samples count too, as they can void a mutation.
+state = [other.stamp() for other in samples.all_samples()[0] if other.locked]
+state += [(run.id, run.journal.stat().st_size) for run in judges.judging_runs(sample)]
+result = build(str(sample.folder), False, state)
+if seen := sum(rater.seen_before for rater in result.raters):
+    st.warning(f"Labels given after the verdict had been on your screen, so not blind: {seen:,}.")
+    if st.toggle("Leave those labels out"):
+        result = build(str(sample.folder), True, state)
+if result.unresolved:
+    st.warning(
+        f"Items left out for want of a consensus: {result.unresolved:,}. See Consensus below."
+    )
+if result.voided:
+    st.info(
+        f"Mutations that the raters voided, now left out of their run's rates: {result.voided:,}."
+    )
+for note in result.notes:
+    st.warning(text.escape(note))
+
+rubric, by_name = sample.drawn.rubrics[0], {judge.name: judge for judge in result.judges}
+name = st.selectbox("Judge", list(by_name)) if len(by_name) > 1 else next(iter(by_name), "")
+judge = by_name.get(name)
+if judge:
+    findings.headline(result, judge, rubric)
+elif not result.rates:
+    findings.consensus_counts(result, rubric)
+findings.rates(result, rubric)
+findings.ceiling(result, judge)
+findings.by_axis(result, judge)
+findings.judges_compared(result)
+
+parts = [*["Disagreements"] * bool(judge), "Consensus", "Raters", "Methods", "Try a judge"]
+part = st.segmented_control(
+    "More", parts, default=parts[0], required=True, label_visibility="hidden"
+)
+with page.errors():
+    if part == "Disagreements" and judge:
+        review.disagreements(sample, judge)
+    elif part == "Consensus":
+        review.consensus(sample)
+    elif part == "Raters":
+        findings.each_rater(result)
+    elif part == "Methods":
+        st.code(methods.paragraph(result), language=None, wrap_lines=True)
+        st.caption(
+            "Fill in what stands in square brackets. Every label is in the SQL view `ratings`."
+        )
+    else:
+        manage.model_judge(sample)
