@@ -40,11 +40,19 @@ HEADINGS = [
 ]
 """Names by which to know a table's header."""
 MAX_ID = 200
+MAX_CHARACTERS = 200_000
+TOO_LONG = f"the case is over the limit of {MAX_CHARACTERS:,} characters. Shorten it"
 
 _FIELDS = {normal(name): field for field, names in SYNONYMS.items() for name in names.split()}
+_UNCOUNTED = {
+    "id",
+    "medqa",
+}  # An id may be added, and a stored case must still be within the limit.
 _OPTION = re.compile(r"(?:option|choice|answer|opt|op)\(?([a-z]|\d\d?)\)?|\(?([a-z])\)?")
 _LABELLED = re.compile(r"(?:^|(?<=[\s;|]))\(?([A-Za-z])[.):]\s+")
+_LABELLED_LINE = re.compile(r"(?m)^[ \t]*+\(?([A-Za-z])[.):]\s+")
 _LETTER_LIST = re.compile(r"(?i)[a-z](?:(?:[\s,;/&+|]|\band\b)++[a-z])*+")
+_POSITIONS = [str(number) for number in range(len(LETTERS) + 1)]
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _YES_NO = {"true": True, "yes": True, "y": True, "1": True, "x": True}
 _YES_NO |= {"false": False, "no": False, "n": False, "0": False}
@@ -72,6 +80,7 @@ def read(record: dict[str, Any], axis: str, unused: dict[str, None]) -> dict[str
             twins = [other for other in record if _meaning(other) == (field, label)]
             raise Unusable(f"{listed(twins)} mean the same but differ. Remove or rename one")
 
+    _check_size([*option_cells.values(), *(given[name] for name in given.keys() - _UNCOUNTED)])
     parts = [_text(given.get(field), field) for field in ("vignette", "prompt")]
     prompt = "\n\n".join(filter(None, parts))
     if not prompt:
@@ -106,6 +115,21 @@ def read(record: dict[str, Any], axis: str, unused: dict[str, None]) -> dict[str
     if "identifiers" in given:
         fields["identifiers"] = _identifiers(given["identifiers"], prompt)
     return fields | {"prompt": prompt, "options": list(options.values()), "key": key}
+
+
+def _check_size(values: list[Any]) -> None:
+    size = 0
+    for _ in range(4):  # The deepest that makes sense is a list of {"key": ..., "value": ...}.
+        size += sum(len(value) for value in values if isinstance(value, str | list | dict))
+        if size > MAX_CHARACTERS:
+            raise Unusable(TOO_LONG)
+        nested = [value for value in values if isinstance(value, list | dict)]
+        values = [
+            v for value in nested for v in (value.values() if isinstance(value, dict) else value)
+        ]
+        if not values:
+            return
+    raise Unusable("a field is nested too deeply. Write it as text")
 
 
 @lru_cache(maxsize=4096)
@@ -162,7 +186,7 @@ def _details(given: dict[str, Any]) -> dict[str, Any]:
 
 def _unpacked(value: Any) -> Any:
     """A list or an object that was written into one cell, as JSON or as pandas writes it."""
-    if isinstance(value, str) and value.startswith(("[", "{")) and len(value) < 250_000:
+    if isinstance(value, str) and value.startswith(("[", "{")):
         try:
             return json.loads(value)
         except (ValueError, RecursionError):
@@ -183,7 +207,7 @@ def _options(value: Any) -> dict[str, str]:
     if isinstance(value, str):
         value = _labelled(value) or re.split(r"\n" if "\n" in value else r"[|;]", value)
     if isinstance(value, list) and all(isinstance(item, dict) for item in value):
-        value = {str(item.get("key")): item.get("value") for item in value}
+        value = {_text(item.get("key"), "options"): item.get("value") for item in value}
     if isinstance(value, list):
         if len(value) > len(LETTERS):
             raise Unusable(f"there are {len(value)} options. Keep at most {len(LETTERS)}")
@@ -197,7 +221,7 @@ def _options(value: Any) -> dict[str, str]:
         for label, text in value.items()
     }
     texts = {label: text for label, text in texts.items() if text}
-    for labels in (list(LETTERS), [str(number) for number in range(1, len(LETTERS) + 1)]):
+    for labels in (list(LETTERS), _POSITIONS[1:]):
         if texts.keys() == set(labels := labels[: len(texts)]):
             options = {label: texts[label] for label in labels}
             if all(re.match(rf"\(?{label}[.)]\s+\S", text) for label, text in options.items()):
@@ -208,9 +232,8 @@ def _options(value: Any) -> dict[str, str]:
 
 def _labelled(text: str) -> dict[str, str]:
     """`A. this B. that`, on one line or several."""
-    found = list(_LABELLED.finditer(text))
-    if "\n" in text:  # Then "Hepatitis B. It..." inside a line is no label.
-        found = [at for at in found if not text[: at.start()].rpartition("\n")[2].strip()]
+    # On several lines, the B of "Hepatitis B. It..." inside one of them is no label.
+    found = list((_LABELLED_LINE if "\n" in text else _LABELLED).finditer(text))
     letters = "".join(at[1].upper() for at in found)
     if len(found) < 2 or found[0].start():
         return {}
@@ -271,6 +294,8 @@ def _readings(value: Any, options: dict[str, str]) -> list[frozenset[str]]:
         labels = re.findall(r"\b(?:[A-Z]|\d+)\b", bare.upper())
         if all(label in letters for label in labels):
             readings.append(frozenset(letters[label] for label in labels))
+    if text in _POSITIONS[: len(options) + 1] and "A" in options:
+        return []  # Even if an option reads "2", this may be a position, counted from 0 or 1.
     wording = _wording(text)
     for label, option in options.items():
         option = _wording(option)
@@ -300,7 +325,8 @@ def _no_such_option(value: Any, options: dict[str, str]) -> str:
 def _identifiers(value: Any, prompt: str) -> list[str]:
     value = _unpacked(value)
     if not isinstance(value, list):
-        value = [] if (text := _text(value, "identifiers")) == "" else re.split(r"[;|\n]", text)
+        text = _text(value, "identifiers")
+        value = re.split(r"[;|\n]", text)
         if len(value) == 1 and text not in prompt:  # A comma may also be part of an address.
             pieces = [piece.strip() for piece in text.split(",")]
             value = pieces if all(piece in prompt for piece in pieces) else value

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from string import ascii_uppercase as LETTERS
 from typing import Any, Literal
@@ -12,13 +13,11 @@ from wardround import paths
 from wardround.dialogue import case_fields
 from wardround.errors import BadInput, explain
 from wardround.records.base import Record
-from wardround.tables import objects
+from wardround.tables import objects, text
 from wardround.tables.names import listed, normal, shown
 from wardround.tables.rows import open_table
 
 MAX_CASES = 200_000
-MAX_CHARACTERS = 200_000
-_TOO_LONG = f"the case is over the limit of {MAX_CHARACTERS:,} characters. Shorten it"
 
 log = logging.getLogger(__name__)
 
@@ -88,12 +87,12 @@ def read_cases(path: Path | str, axis: str) -> Iterator[Case]:
     Each has what its axis needs, and an id of its own. What was left out is logged as a warning.
     """
     path = Path(path)
+    _refuse_too_many(path)
     ids: set[str] = set()
     specialties: dict[str, str] = {}
     unused: dict[str, None] = {}
-    for place, record in _records(path):
-        if len(ids) == MAX_CASES:
-            raise BadInput(f"{path.name} is over the limit of {MAX_CASES:,} cases. Split it.")
+    notes: list[str] = []
+    for place, record in _records(path, notes):
         try:
             fields = case_fields.read(record, axis, unused)
             fields.setdefault("id", f"case-{len(ids) + 1}")
@@ -104,8 +103,6 @@ def read_cases(path: Path | str, axis: str) -> Iterator[Case]:
             raise BadInput(f"{place}: {explain(error)}.") from None
         except case_fields.Unusable as problem:
             raise BadInput(f"{place}: {problem}.") from None
-        if _length(fields) - len(case.id) > MAX_CHARACTERS:
-            raise BadInput(f"{place}: {_TOO_LONG}.")
         if case.id in ids:
             raise BadInput(f"{place}: an earlier case has the id {shown(case.id)}. Change one.")
         ids.add(case.id)
@@ -113,27 +110,30 @@ def read_cases(path: Path | str, axis: str) -> Iterator[Case]:
     if not ids:
         raise BadInput(f"{path.name} holds no cases. Add at least one, with a prompt.")
     if unused:
-        log.warning("%s: these fields are not used: %s.", path.name, listed(unused))
+        notes.append(f"{path.name}: these fields are not used: {listed(unused)}.")
+    for note in notes:
+        log.warning("%s", note)
 
 
-def _records(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
+def _records(path: Path, notes: list[str]) -> Iterator[tuple[str, dict[str, Any]]]:
     if objects.holds_json(path):
         try:
             for line, record in objects.read_objects(path):
                 yield f"{path.name}, line {line}", record
         except objects.TooLong as place:
-            raise BadInput(f"{place}: {_TOO_LONG}.") from None
+            raise BadInput(f"{place}: {case_fields.TOO_LONG}.") from None
         return
     with open_table(path, case_fields.HEADINGS, pad=True) as table:
         for number, cells in table.rows:
             yield table.at(number), dict(zip(table.columns, cells, strict=True))
-    for note in table.notes:
-        log.warning("%s", note)
+    notes += table.notes
 
 
-def _length(value: Any) -> int:
-    if isinstance(value, dict):
-        value = list(value.values())
-    if isinstance(value, list):
-        return sum(map(_length, value))
-    return len(value) if isinstance(value, str) else 0
+def _refuse_too_many(path: Path) -> None:
+    """Counting is far quicker than reading, and few files are long enough to need it."""
+    if text.format_of(path) == "text":
+        mark = b"{" if objects.holds_json(path) else b"\n"
+        if not text.occurs_over(path, mark, MAX_CASES):
+            return
+    if next(islice(_records(path, []), MAX_CASES, None), None):
+        raise BadInput(f"{path.name} is over the limit of {MAX_CASES:,} cases. Split it.")

@@ -19,13 +19,11 @@ from wardround.tables.layout import Row, Table
 from wardround.tables.names import listed, normal, shown
 
 LAST_ROW = 1_048_576
-# A real workbook unpacks to about 10 times its size. Past this it is built to fill the memory.
-MOST_EXPANSION = 200
-SMALL = 32 << 20
 
 
 @contextmanager
 def open_excel(path: Path, expect: Sequence[str]) -> Iterator[Table]:
+    warnings.filterwarnings("ignore", module="openpyxl")  # They concern styles and drop-downs.
     with text.opened(path) as file:
         workbook = _Workbook(path.name, file)
         sheets = [s for s in workbook.values.worksheets if s.sheet_state == "visible"]
@@ -36,9 +34,10 @@ def open_excel(path: Path, expect: Sequence[str]) -> Iterator[Table]:
             try:
                 rows = workbook.rows(name, sheet)
                 tables[sheet.title] = layout.find_table(name, "row", rows, expect)
+            except layout.Empty:
+                continue
             except BadInput as problem:
-                if next(sheet.iter_rows(), None) is not None or len(sheets) == 1:
-                    problems.append(problem)
+                problems.append(problem)
         yield _choose(path.name, tables, problems)
 
 
@@ -53,7 +52,7 @@ def _choose(name: str, tables: dict[str, Table], problems: list[BadInput]) -> Ta
     if problems and not best[0]:
         raise problems[0]  # It may be about the very sheet that is meant.
     if not tables:
-        raise BadInput(f"{name} is empty. Save or export it again.")
+        raise layout.Empty(name)
     titles = [title for title, table in tables.items() if rank(table) == best]
     widest = max(len(tables[title].columns) for title in titles)
     if widest > 4:  # Beside such a table, two columns are a legend.
@@ -72,9 +71,12 @@ def _choose(name: str, tables: dict[str, Table], problems: list[BadInput]) -> Ta
 class _Workbook:
     def __init__(self, name: str, file: BinaryIO) -> None:
         self.name, self.file = name, file
-        self.allowance = max(SMALL, MOST_EXPANSION * file.seek(0, 2))
+        self.packed = file.seek(0, 2)
         with self._damage(), zipfile.ZipFile(file) as archive:
-            self._check_size(sum(part.file_size for part in archive.infolist()))
+            parts = archive.infolist()
+            limits.check_expansion(name, sum(part.file_size for part in parts), self.packed)
+            for part in parts:
+                limits.check_expansion(name, part.file_size, part.compress_size)
             if not any(part.endswith("workbook.xml") for part in archive.namelist()):
                 raise BadInput(
                     f"{name} is a zip archive or another program's document, not an .xlsx "
@@ -84,24 +86,21 @@ class _Workbook:
 
     def rows(self, name: str, sheet: Any) -> Iterator[Row]:
         sheet.reset_dimensions()  # Some programs record a wrong size, which would cut the table.
-        source = sheet.iter_rows()
-        formulas, formulas_at, size = None, 0, 0
-        for number in range(1, LAST_ROW + 1):
-            with self._damage():
-                row = next(source, None)
-                if row is None:
-                    return
-                cells = layout.trimmed(_as_text(cell.value) for cell in row)
+        formulas, formulas_at, size, width = None, 0, 0, 0
+        with self._damage():
+            for number, row in enumerate(islice(sheet.iter_rows(), LAST_ROW), 1):
+                cells = layout.trimmed(_as_text(cell.value) for cell in row) if row else []
                 # A formula that was never calculated looks like a blank, but for a second reading.
-                blanks = [at for at, cell in enumerate(row) if _is_blank(cell)]
-                if blanks:
+                if blanks := [at for at, cell in enumerate(row) if _is_blank(cell)]:
                     formulas = formulas or self._formulas(sheet.title)
                     written = next(islice(formulas, number - formulas_at - 1, None))
                     formulas_at = number
                     _refuse_formulas(name, [written[at] for at in blanks])
-            size += len(cells) + sum(map(len, cells))
-            self._check_size(size)
-            yield number, cells
+                if row:  # Cells can share one long text, and short rows are filled out.
+                    width = max(width, min(len(row), limits.COLUMNS)) if any(cells) else width
+                    size += len(row) + 4 * width * any(cells) + sum(map(len, cells))
+                    limits.check_expansion(self.name, size, self.packed)
+                yield number, cells
 
     def _formulas(self, title: str) -> Iterator[Any]:
         sheet = self._load(data_only=False)[title]
@@ -114,19 +113,10 @@ class _Workbook:
                 self.file, read_only=True, data_only=data_only, keep_links=False
             )
 
-    def _check_size(self, size: int) -> None:
-        limits.check_bytes(self.name, size, unpacked=True)
-        if size > self.allowance:
-            raise BadInput(
-                f"{self.name} unpacks past the limit of {MOST_EXPANSION} times its own size. "
-                "Save the table as CSV."
-            )
-
     @contextmanager
     def _damage(self) -> Iterator[None]:
         try:
-            with warnings.catch_warnings(action="ignore"):  # They concern styles and drop-downs.
-                yield
+            yield
         except (BadInput, MemoryError):
             raise
         except Exception:  # openpyxl lets through whatever zipfile and its XML parser raise.

@@ -48,13 +48,7 @@ def read_frame(
 
 def _count_rows(path: Path, expect: Sequence[str], pad: bool) -> None:
     """Refuse too long a file before any of it is kept."""
-    if path.stat().st_size < 2 * limits.ROWS:
-        return
-    lines = 0
-    with text.opened(path) as file:
-        while lines <= limits.ROWS and (data := file.read(text.CHUNK)):
-            lines += data.count(b"\n") or data.count(b"\r")
-    if lines > limits.ROWS:  # Some may be empty, or lie inside a cell.
+    if text.occurs_over(path, b"\n", limits.ROWS):  # Some lines may be empty, or inside a cell.
         rows = 0
         with open_table(path, expect, pad=pad) as table:
             for batch in batches(path, table):

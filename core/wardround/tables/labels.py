@@ -41,9 +41,9 @@ def _one_spelling(
 ) -> list[str | None]:
     """`Yes`, `yes` and `YES.` all become the commonest of them."""
     commonest: dict[str, str] = {}
-    for at in sorted(range(len(labels)), key=lambda at: -spellings.counts[at]):
-        if label := labels[at]:
-            commonest.setdefault(_key(label), label)
+    counted = [(label, n) for label, n in zip(labels, spellings.counts, strict=True) if label]
+    for label, _ in sorted(counted, key=lambda pair: (-pair[1], _is_unusual(pair[0]))):
+        commonest.setdefault(_key(label), label)
     if len(commonest) == 1 and len(next(iter(commonest))) <= 2:
         return labels  # Genotypes: AA, Aa and aa.
     unified = [label and commonest[_key(label)] for label in labels]
@@ -53,6 +53,10 @@ def _one_spelling(
         more = ", and so on" if len(changes) > 3 else ""
         notes.append(f"The column {shown(spellings.column.name)} is read with {said}{more}.")
     return unified
+
+
+def _is_unusual(label: str) -> bool:
+    return label.isupper() or label.endswith(".") or not unicodedata.is_normalized("NFKC", label)
 
 
 def _key(label: str) -> str:

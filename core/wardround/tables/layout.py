@@ -17,6 +17,7 @@ Row = tuple[int, list[str]]
 PADDING = " \t\n\r\x0b\x0c\x00\xa0\u2007\u2009\u200b\u202f\u3000\ufeff"
 SAMPLE_ROWS = 100
 FOOTER_ROWS = 20
+MOST_LEFT_OFF = 50
 
 _NUMBER = re.compile(r"[+\-−]?[.,]?\d[\d.,]*+([eE][+-]?\d+)?")
 _RULE = re.compile(r":?-{3,}:?")
@@ -26,6 +27,11 @@ _REMARK = re.compile(
     r"(?i)```|[*#†©]|\(?\d+ (rows?|records?)\b|(sources?|notes?|total|n) ?[:=]"
     r"|(exported|generated|printed|downloaded|confidential|end of|page \d)"
 )
+
+
+class Empty(BadInput):
+    def __init__(self, name: str) -> None:
+        super().__init__(f"{name} is empty. Save or export it again.")
 
 
 @dataclass
@@ -85,11 +91,12 @@ class Table:
         column, text = next((at, cell) for at, cell in enumerate(cells) if cell)
         remark = bool(_REMARK.match(text))
         name = self.columns[column] if column < len(self.columns) else ""
+        under_number = column < len(above) and is_number(above[column])
         if len(self.columns) == 1 or normal(name) in self.expect:
-            return gap and remark  # A lone prompt or rating is data.
+            # A lone prompt or rating is data.
+            return (remark and gap and len(text) < 80) or (under_number and (remark or " " in text))
         if any(self.columns[:column]) or is_number(text):
             return False
-        under_number = column < len(above) and is_number(above[column])
         return remark or (" " in text and (gap or under_number))
 
     def _fit(self, number: int, cells: list[str]) -> Row:
@@ -103,9 +110,9 @@ class Table:
                 f"To mend it, {quote}give its column a name, or delete it."
             )
         if len(cells) < width and self.separator:
-            if not self.pad:
+            if not self.pad or width - len(cells) > MOST_LEFT_OFF:
                 raise BadInput(
-                    f"{self.at(number)}: there are {len(cells)} cells, but the header has {width}. "
+                    f"{self.at(number)}: this row has {len(cells)} of the header's {width} cells. "
                     "Keep the separator where a value is missing, and check that the file is whole."
                 )
             self._note_once(f"{self.name}: in rows with too few cells, the last are read as empty.")
@@ -148,7 +155,7 @@ def find_table(
 ) -> Table:
     sample = take_sample(rows)
     if not sample:
-        raise BadInput(f"{name} is empty. Save or export it again.")
+        raise Empty(name)
     for _, cells in sample:
         limits.check_columns(name, _extent(cells))
     wanted = frozenset(map(normal, expect))
@@ -185,11 +192,11 @@ def _with_gaps(sample: list[Row], unit: str) -> Iterator[Row]:
 
 
 def _by_name(sample: list[Row], wanted: frozenset[str]) -> int | None:
-    """The first row with the most expected names. A value that recurs below is not a name."""
+    """The first row with the most expected names. A value that recurs is not a name."""
     best, top = (0, False), None
     for index, (_, cells) in enumerate(sample if wanted else []):
         hits = sum(
-            index == 0 or not any(row[at : at + 1] == [cell] for _, row in sample[index + 1 :])
+            index == 0 or sum(row[at : at + 1] == [cell] for _, row in sample) == 1
             for at, cell in enumerate(cells)
             if 0 < len(cell) < 200 and normal(cell) in wanted
         )

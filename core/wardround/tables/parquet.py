@@ -1,6 +1,6 @@
 """Parquet, whose columns have types already."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 from wardround.errors import BadInput
 from wardround.tables import layout, limits, text
 from wardround.tables.layout import PADDING, Row, Table
-from wardround.tables.names import normal, shown
+from wardround.tables.names import shown
 
 
 def read_parquet(path: Path) -> pa.Table:
@@ -24,12 +24,12 @@ def read_parquet(path: Path) -> pa.Table:
             return pa.table([_plain(column) for column in stored.columns], names)
         except MemoryError:
             raise
-        except (pa.ArrowException, OSError, ValueError):
+        except (pa.ArrowException, OSError, ValueError, AttributeError):
             raise BadInput(f"{path.name} is a damaged Parquet file. Export it again.") from None
 
 
 @contextmanager
-def open_parquet(path: Path, expect: Sequence[str]) -> Iterator[Table]:
+def open_parquet(path: Path) -> Iterator[Table]:
     stored = read_parquet(path)
 
     def rows() -> Iterator[Row]:
@@ -40,9 +40,7 @@ def open_parquet(path: Path, expect: Sequence[str]) -> Iterator[Table]:
                 if any(cells):
                     yield number, list(cells)
 
-    yield Table(
-        path.name, "row", stored.column_names, rows(), expect=frozenset(map(normal, expect))
-    )
+    yield Table(path.name, "row", stored.column_names, rows())
 
 
 def as_strings(column: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -73,6 +71,9 @@ def _read(name: str, file: BinaryIO) -> pa.Table:
 
     # One long text, stored once, can stand in every row. As a dictionary it stays small.
     names = [column for column in schema.names if not column.startswith("__index_level_")]
+    # pandas stores a named index last, where the label is looked for. In a CSV it comes first.
+    index = (schema.pandas_metadata or {}).get("index_columns", [])
+    names.sort(key=lambda column: column not in index)
     table = pq.ParquetFile(file, read_dictionary=names).read(names, use_threads=False)
     for column in table.columns:
         for chunk in column.chunks:

@@ -19,6 +19,6 @@ def open_table(path: Path, expect: Sequence[str], *, pad: bool) -> AbstractConte
         case "parquet":
             from wardround.tables.parquet import open_parquet
 
-            return open_parquet(path, expect)
+            return open_parquet(path)
         case "text":
             return nullcontext(open_delimited(path, expect, pad))

@@ -33,7 +33,10 @@ _FOREIGN = {
 }
 _CONTROL = re.compile(rb"[\x01-\x08\x0e-\x19]")
 # Western text has an accent here and there. Cyrillic, Greek or Chinese has runs of such bytes.
-_NOT_WESTERN = re.compile(rb"[\xc0-\xff][\xa1-\xff]{2}[\xc0-\xff]|[\x81\x8d\x8f\x90\x9d]")
+# The last two are Mac Roman's é inside a word and its degree sign.
+_NOT_1252 = re.compile(
+    rb"[\xc0-\xff][\xa1-\xff]{2}[\xc0-\xff]|[\x81\x8d\x8f\x90\x9d]|[a-z]\x8e|\d ?\xa1[CF]"
+)
 _UTF8_LETTER = re.compile(rb"[\xc2\xc3][\x80-\xbf]|\xe2\x80[\x80-\xbf]")
 
 
@@ -96,6 +99,14 @@ def chunks(path: Path) -> Iterator[str]:
         yield "\n"
 
 
+def occurs_over(path: Path, mark: bytes, most: int) -> bool:
+    """A quick look, before a slow count of rows."""
+    with opened(path) as file:
+        while most >= 0 and (data := file.read(CHUNK)):
+            most -= data.count(mark) or (data.count(b"\r") if mark == b"\n" else 0)
+    return most < 0
+
+
 def blocks(path: Path) -> Iterator[str]:
     """The file's text in pieces that each end with a whole line."""
     rest = ""
@@ -150,7 +161,7 @@ def _narrow(data: bytes) -> str:
     try:
         codecs.getincrementaldecoder("utf-8")().decode(data, final=len(data) < CHUNK)
     except UnicodeDecodeError:
-        if _NOT_WESTERN.search(data) or _UTF8_LETTER.search(data):
+        if _NOT_1252.search(data) or _UTF8_LETTER.search(data):
             raise
         return "cp1252"
     return "utf-8"
