@@ -19,7 +19,7 @@ from sklearn.model_selection import (
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, TargetEncoder
 
-from wardround.audit.formats import OnnxModel
+from wardround.audit.wrappers import OnnxModel
 
 ENCODERS = (OneHotEncoder, OrdinalEncoder, TargetEncoder)
 

@@ -3,7 +3,6 @@
 import re
 from dataclasses import dataclass, replace
 from itertools import islice, product
-from os.path import commonprefix
 
 import numpy as np
 
@@ -78,7 +77,8 @@ def _grid_step(values: Floats) -> float:
     if 1 < len(values) <= MOST_STEPS + 1:
         span = values[-1] - values[0]
         shares = (values - values[0]) / span
-        for steps in range(len(values) - 1, MOST_STEPS + 1):
+        fewest = round(min(MOST_STEPS + 1, 1 / np.diff(shares).min()))
+        for steps in range(fewest, MOST_STEPS + 1):
             if np.abs(shares * steps - np.round(shares * steps)).max() < 1e-4:
                 return float(f"{span / steps:.12g}")
     return 1.0 if np.array_equal(values, np.round(values)) else 0.0
@@ -89,12 +89,16 @@ def _one_hot_groups(subject: Subject, rules: list[ColumnRule]) -> dict[str, list
     named: dict[str, list[int]] = {}
     for j, rule in enumerate(rules):
         if rule.low == 0 and rule.step and rule.step == rule.high:
-            named.setdefault(re.split(r"[_=:. ]", rule.name)[0], []).append(j)
-    groups = {}
-    for members in named.values():
-        parts = (subject.train.x, subject.test.x)
-        if len(members) > 1 and all((x[:, members] > 0).sum(1).max() <= 1 for x in parts):
-            groups[commonprefix([rules[j].name for j in members]).rstrip("_=:. ")] = members
+            for cut in re.finditer(r"[_=:. ]", rule.name):
+                named.setdefault(rule.name[: cut.start()], []).append(j)
+    groups: dict[str, list[int]] = {}
+    taken: set[int] = set()
+    for name, members in sorted(named.items(), key=lambda g: (-len(g[1]), -len(g[0]))):
+        if len(members) < 2 or taken & set(members):
+            continue
+        if all((p.x[:, members] > 0).sum(1).max() <= 1 for p in (subject.train, subject.test)):
+            groups[name] = members
+            taken |= set(members)
     return groups
 
 

@@ -121,7 +121,7 @@ _SPS_DETAIL = ("auroc_clean", "auroc_adv", "mi_accuracy", "ece", "mean_steps", "
 _LOW_BECAUSE = {
     "fgsm": "Its lowest component is FGSM, whose step is in raw units, however small the values.",
     "ba": "Its lowest component is the boundary walk, whose steps are in raw units.",
-    "ece": "Its lowest component is calibration, which the SPS scores with no allowance for chance.",
+    "ece": "Its lowest component is calibration, scored with no allowance for chance.",
     "mi": "Its lowest component is membership, which the SPS measures on at most 400 rows.",
 }
 

@@ -9,25 +9,15 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import pandas as pd
 import sklearn
 from sklearn.exceptions import InconsistentVersionWarning
 
 from wardround.audit.subject import first_line, listed
+from wardround.audit.wrappers import LightGbmBooster, OnnxModel
 from wardround.errors import BadInput
 
 _PICKLE_STARTS = (b"\x80", b"\x78", b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"\x5d\x00", b"\x04\x22M\x18")
 _PICKLE_SUFFIXES = (".pkl", ".pickle", ".joblib", ".sav")
-
-_ONNX_TYPES: dict[str, type] = {
-    "tensor(float)": np.float32,
-    "tensor(double)": np.float64,
-    "tensor(int32)": np.int32,
-    "tensor(int64)": np.int64,
-    "tensor(bool)": np.bool_,
-    "tensor(string)": object,
-}
 
 _KNOWN_TYPES = re.compile(
     r"""collections\.OrderedDict | functools\.partial | numpy\.dtype
@@ -95,6 +85,9 @@ def adopt(estimator: Any) -> Opened:
     if type(estimator).__name__ == "Booster":
         if hasattr(estimator, "save_raw"):
             return _xgboost(estimator.save_raw("ubj"))
+        model = estimator.dump_model(num_iteration=1)
+        objective = model.get("objective", "custom").split()[0]
+        _check_objective(objective, model["num_class"], ("binary", "cross_entropy", "multiclass"))
         return Opened(LightGbmBooster(estimator), has_recipe=False)
     if not hasattr(estimator, "predict_proba"):
         raise BadInput(
@@ -113,6 +106,7 @@ def _open(path: Path, start: bytes, trust_pickle: bool) -> Opened:
         lightgbm = _extra("lightgbm", "lightgbm")
         return adopt(lightgbm.Booster(model_str=path.read_text(encoding="utf-8")))
     if start.startswith(b"\x08"):
+        _extra("onnxruntime", "onnx")
         return Opened(OnnxModel(path.read_bytes()), has_recipe=False)
     if start.startswith(_PICKLE_STARTS) or (start and path.suffix.lower() in _PICKLE_SUFFIXES):
         if not trust_pickle:
@@ -187,57 +181,3 @@ def _version_mismatch(caught: list[warnings.WarningMessage], path: Path) -> str:
                 "version, or as ONNX."
             )
     return ""
-
-
-class LightGbmBooster:
-    def __init__(self, booster: Any) -> None:
-        self.booster_ = booster
-        model = booster.dump_model(num_iteration=1)
-        objective = model.get("objective", "custom").split()[0]
-        _check_objective(objective, model["num_class"], ("binary", "cross_entropy", "multiclass"))
-        self.feature_names_in_ = booster.feature_name()
-        self.n_features_in_ = booster.num_feature()
-
-    def predict_proba(self, rows: Any) -> Any:
-        return self.booster_.predict(rows)
-
-
-class OnnxModel:
-    """Takes one matrix, or one named input for each column."""
-
-    def __init__(self, saved: bytes) -> None:
-        runtime = _extra("onnxruntime", "onnx")
-        runtime.disable_telemetry_events()
-        options = runtime.SessionOptions()
-        options.log_severity_level = 4
-        self.saved = saved
-        self._session = runtime.InferenceSession(saved, options, ["CPUExecutionProvider"])
-        self._inputs = self._session.get_inputs()
-        outputs = self._session.get_outputs()
-        scores = [o for o in outputs if "float" in o.type or "double" in o.type] or outputs
-        self._output = next((o for o in scores if "prob" in o.name.lower()), scores[-1]).name
-        width = (self._inputs[0].shape or [None])[-1]
-        if len(self._inputs) > 1:
-            self.feature_names_in_ = [each.name for each in self._inputs]
-        elif isinstance(width, int):
-            self.n_features_in_ = width
-        self.coded_inputs = [
-            each.name for each in self._inputs if not re.search("float|double", each.type)
-        ]
-
-    def predict_proba(self, rows: Any) -> Any:
-        if self._inputs[0].shape[:1] == [1] and len(rows) > 1:  # Exported with no batch axis.
-            return np.concatenate([self.predict_proba(rows[i : i + 1]) for i in range(len(rows))])
-        feed = {}
-        for each in self._inputs:
-            cells = rows[each.name] if len(self._inputs) > 1 else rows
-            kind = _ONNX_TYPES[each.type]
-            if kind is object:
-                cells = pd.DataFrame(cells).astype("str").fillna("")
-            values = np.asarray(cells).astype(kind).reshape(len(rows), -1)
-            feed[each.name] = values.ravel() if len(each.shape) == 1 else values
-        (output,) = self._session.run([self._output], feed)
-        if isinstance(output, list):  # A dictionary of classes for each row.
-            self.classes_ = list(output[0])
-            return np.array([list(row.values()) for row in output])
-        return output

@@ -1,7 +1,7 @@
 """From a spec to a `Subject`, and keeping what it needs in a run's `inputs` folder."""
 
 import shutil
-from dataclasses import asdict, fields, replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +11,9 @@ from pydantic import TypeAdapter
 
 from wardround import tables
 from wardround.audit import anatomy, cohort, variants
+from wardround.audit.constraints import Constraints, infer_rules
 from wardround.audit.formats import open_model
-from wardround.audit.matching import Roles, assemble
+from wardround.audit.matching import assemble
 from wardround.audit.policy import column_policies, read_policy
 from wardround.audit.subject import Classifier, Column, Patients, Subject, quiet
 from wardround.errors import WardroundError
@@ -34,20 +35,17 @@ def from_files(spec: AuditSpec) -> Subject:
 
     train = read(spec.data or spec.train)
     assert train is not None
-    roles = Roles(**{field.name: getattr(spec, field.name) for field in fields(Roles)})
-    return assemble(Path(spec.model).name, opened, train, read(spec.test), roles, policy)
+    return assemble(Path(spec.model).name, opened, train, read(spec.test), spec, policy)
 
 
 def store(spec: AuditSpec, folder: Path) -> AuditSpec:
     """Check the spec's files, and keep the model and only those columns that the audit uses."""
-    from wardround.audit.constraints import infer_rules
-
     policy = read_policy(spec.policy)
     (folder / "policy.json").write_text(policy.model_dump_json(), encoding="utf-8")
     if spec.model:
         subject = from_files(spec)
         if policy.columns:
-            infer_rules(subject, policy)
+            Constraints.of(infer_rules(subject, policy), subject)  # Raises now, not in mid-run.
         _save(subject, folder)
         shutil.copyfile(spec.model, _model_copy(spec, folder))
     elif spec.variant:

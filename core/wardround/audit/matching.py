@@ -27,7 +27,7 @@ from wardround.audit.subject import (
     quiet,
 )
 from wardround.errors import BadInput
-from wardround.records.audit import Policy
+from wardround.records.audit import AuditSpec, Policy
 
 TRAINING_SHARE = 0.8
 FEWEST_TRAINING_ROWS = 10
@@ -36,25 +36,13 @@ LARGEST = 1e30
 CHECKED_ROWS = 5000
 
 
-@dataclass(frozen=True)
-class Roles:
-    """What the user says of a table, as in `AuditSpec`."""
-
-    label: str | None = None
-    positive: str | None = None
-    positive_class: str | None = None
-    patient_id: str | None = None
-    ignore: Sequence[str] = ()
-    threshold: float | None = None
-
-
 @quiet()
 def assemble(
     name: str,
     opened: Opened,
     train: pd.DataFrame,
     test: pd.DataFrame | None,
-    roles: Roles,
+    spec: AuditSpec,
     policy: Policy,
 ) -> Subject:
     """Without `test`, the leading 80% of `train` are the training rows and the rest the test."""
@@ -62,9 +50,9 @@ def assemble(
     _check_fitted(estimator)
     notes = [*opened.notes, *train.attrs.get("notes", ())]
     headers = list(train.columns)
-    label = _find(headers, roles.label) if roles.label else headers[-1]
-    patient_id = _find(headers, roles.patient_id) if roles.patient_id else None
-    ignored = {_find(headers, each) for each in roles.ignore}
+    label = _find(headers, spec.label) if spec.label else headers[-1]
+    patient_id = _find(headers, spec.patient_id) if spec.patient_id else None
+    ignored = {_find(headers, each) for each in spec.ignore}
     if label in ignored or label == patient_id:
         raise BadInput(f"{label!r} is taken as the label; name the outcome column with --label.")
     model_classes = getattr(estimator, "classes_", None)
@@ -78,7 +66,7 @@ def assemble(
     else:
         notes += test.attrs.get("notes", ())
         table, boundary = _joined(train, test, used), len(train)
-    y, classes = labels.outcomes(table[label], label, roles.positive)
+    y, classes = labels.outcomes(table[label], label, spec.positive)
     columns, x = _encode(table, features, estimator, policy, notes)
     everyone = Patients(x, y, _patient_numbers(table[patient_id]) if patient_id else None)
     train_rows, test_rows = _split(everyone, boundary, notes)
@@ -88,7 +76,7 @@ def assemble(
         wants_array = hasattr(estimator, "n_features_in_")
         model = model if wants_array else replace(model, reads=tuple(c.name for c in columns))
     try:
-        model = _settle(model, test_rows, classes, roles, notes)
+        model = _settle(model, test_rows, classes, spec, notes)
     except BadInput as error:
         raise BadInput(" ".join((str(error), *opened.notes))) from error
     model = replace(model, has_recipe=opened.has_recipe)
@@ -269,18 +257,18 @@ def _split(everyone: Patients, boundary: int, notes: list[str]) -> tuple[Patient
 
 
 def _settle(
-    model: Classifier, test: Patients, classes: tuple[str, str], roles: Roles, notes: list[str]
+    model: Classifier, test: Patients, classes: tuple[str, str], spec: AuditSpec, notes: list[str]
 ) -> Classifier:
     """Try the model, and find which of its outputs is the risk and where it says yes."""
     x = test.x[:CHECKED_ROWS]
     risk = model.risk(x)  # An ONNX model names its classes only once it has run.
     model_classes = list(getattr(model.estimator, "classes_", (0, 1)))
-    positive = labels.risk_column(model_classes, classes, roles.positive_class)
+    positive = labels.risk_column(model_classes, classes, spec.positive_class)
     if labels.key(model_classes[positive]) != labels.key(classes[1]):
         notes.append(f"The model's class {model_classes[positive]} is read as {classes[1]!r}.")
     model = replace(model, positive=positive)
-    if roles.threshold is not None:
-        return replace(model, threshold=roles.threshold)
+    if spec.threshold is not None:
+        return replace(model, threshold=spec.threshold)
     risk = risk if positive else 1 - risk
     return replace(model, threshold=_own_threshold(model, x, risk, model_classes[positive], notes))
 

@@ -1,0 +1,83 @@
+"""Auditing a model that is already in memory."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from pydantic import ValidationError
+
+from wardround import tables
+from wardround.audit.findings import Findings
+from wardround.audit.formats import adopt
+from wardround.audit.matching import assemble
+from wardround.audit.policy import read_policy
+from wardround.audit.stages import Audit
+from wardround.errors import BadInput, explain
+from wardround.records.audit import AuditSpec, Policy, Protocol
+
+Table = pd.DataFrame | Path | str
+
+
+def audit_model(
+    model: Any,
+    train: Table,
+    test: Table | None = None,
+    *,
+    label: str | None = None,
+    positive: object = None,
+    positive_class: object = None,
+    patient_id: str | None = None,
+    ignore: Sequence[str] = (),
+    threshold: float | None = None,
+    policy: Mapping[str, Any] | Path | str | None = None,
+    protocol: Protocol = "published",
+    sps_only: bool = False,
+    seed: int = 42,
+) -> dict[str, Any]:
+    """Audit any object with `predict_proba`, as `wardround audit` audits a file.
+
+    `train` and `test` are data frames or files, each with the label among its columns. Without
+    `test`, the leading 80% of `train` are the training rows. The other arguments are the
+    command's flags; `policy` may also be a dictionary.
+
+    Returns what the command prints with `--json`, and the broken patients under `examples`.
+    Nothing is stored, so `run` is None. Raises `BadInput` with a message that names the cause.
+    """
+    try:
+        spec = AuditSpec(
+            model=type(model).__name__,
+            data="in memory",
+            label=label,
+            positive=None if positive is None else str(positive),
+            positive_class=None if positive_class is None else str(positive_class),
+            patient_id=patient_id,
+            ignore=(ignore,) if isinstance(ignore, str) else tuple(ignore),
+            threshold=threshold,
+            protocol=protocol,
+            seed=seed,
+        )
+        rules = (
+            Policy.model_validate(policy) if isinstance(policy, Mapping) else read_policy(policy)
+        )
+    except ValidationError as error:
+        raise BadInput(f"{explain(error)}.") from None
+    frames = _frame(train), None if test is None else _frame(test)
+    subject = assemble(type(model).__name__, adopt(model), *frames, spec, rules)
+    audit = Audit(subject, None if sps_only else rules, protocol, seed, spec.concurrency)
+    found = Findings.of(stage() for stage in audit.stages())
+    examples = [example.model_dump(mode="json") for example in found.examples]
+    result = {"run": None, "protocol": protocol, "seed": seed, **found.as_json(sps_only=sps_only)}
+    return result if sps_only else result | {"examples": examples}
+
+
+def _frame(table: Table) -> pd.DataFrame:
+    if isinstance(table, Path | str):
+        return tables.read_table(table)
+    if not isinstance(table, pd.DataFrame) or table.empty:
+        raise BadInput("Give the patients as a pandas DataFrame with rows, the label among them.")
+    frame = table.rename(columns=str)
+    if not frame.columns.is_unique:
+        twice = frame.columns[frame.columns.duplicated()][0]
+        raise BadInput(f"The table has two columns named {twice!r}; rename one.")
+    return frame
