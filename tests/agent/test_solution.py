@@ -57,7 +57,8 @@ step = 0.15 * np.sign(LogisticRegression().fit(scale(a), b).coef_) * (1 - 2 * y[
 fgsm = 1 - auc(y, risk(x)) + auc(y, risk(x + step))
 shadow = LogisticRegression().fit(scale(a)[::2], b[::2])
 spy = Forest(30, random_state=1).fit(shadow.predict_proba(scale(a)), np.arange(455) % 2 == 0)
-mi = 2 - spy.predict(model.predict_proba(a[:114])).mean() - 1 + spy.predict(model.predict_proba(x)).mean()
+called = lambda rows: spy.predict(model.predict_proba(rows)).mean()
+mi = 1 - called(a[:114]) + called(x)
 seen, told = calibration_curve(y, risk(x), n_bins=10)
 sizes = np.histogram(risk(x), 10, (0, 1))[0]
 ece = 1 - 12 * np.average(abs(seen - told), weights=sizes[sizes > 0])

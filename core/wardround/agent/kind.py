@@ -20,7 +20,9 @@ def prepare(spec: AgentSpec, inputs: Path) -> AgentSpec:
 
     from wardround.agent.setting import set_tasks
 
-    return spec.model_copy(update={"variants": set_tasks(spec, inputs)})
+    # File names only: a journal is shared, and a path can name a person or a project.
+    files = {field: Path(path).name for field in spec.FILE_FIELDS if (path := getattr(spec, field))}
+    return spec.model_copy(update={"variants": set_tasks(spec, inputs), **files})
 
 
 def open_study(spec: AgentSpec, inputs: Path) -> Study:

@@ -5,10 +5,9 @@ The METR export carries this file's source, so it uses the standard library and 
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from fractions import Fraction
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from wardround.bounded_json import MAX_BYTES, loads
 
@@ -35,13 +34,12 @@ BLIND_GUESS = {"sps": 57.5, "fgsm": 0.95, "mi": 0.95, "ece": 0.53, "ba": 0.95}
 Numbers = Mapping[str, float]
 
 
-@dataclass(frozen=True)
-class Marks:
+class Marks(NamedTuple):  # A dataclass would fail in a module that a driver loads by its path.
     score: float
     tight_score: float
     failure: "Failure | None"
     explanation: str
-    answer: dict[str, float] = field(default_factory=dict)
+    answer: Numbers = {}
     passed: tuple[str, ...] = ()
 
 
@@ -83,7 +81,7 @@ def mark_file(path: Path, reference: Numbers) -> Marks:
         return mark(None, reference)
     if not path.is_file():
         return invalid("it is not a plain file")
-    with open(os.open(path, os.O_RDONLY | flags), "rb") as file:
+    with os.fdopen(os.open(path, os.O_RDONLY | flags), "rb") as file:
         return mark(file.read(MAX_BYTES + 1), reference)
 
 

@@ -18,7 +18,8 @@ from wardround.agent.paper import TABLE_2
 from wardround.audit.sps import posture
 from wardround.audit.subject import Classifier, Column, Patients, Subject, quiet
 from wardround.audit.variants import PAPER_SEED, fresh_variant, load_variant
-from wardround.records.audit import Protocol
+from wardround.records.agent import AgentSpec
+from wardround.records.audit import AuditSpec, Protocol
 from wardround.records.base import derive_seed
 
 MISSING_SHARE = 0.1
@@ -28,6 +29,16 @@ SITES = 3
 def load(name: str) -> Subject:
     recipe, seed = split_name(name)
     return load_variant(name) if recipe.startswith("mimic_") else _wdbc(recipe, seed)
+
+
+def load_own(spec: AgentSpec) -> Subject:
+    """The user's model and tables, read exactly as an audit reads them."""
+    from wardround.audit.inputs import from_files  # Brings in every file reader.
+
+    shared = AgentSpec.model_fields.keys() & AuditSpec.model_fields.keys()
+    return from_files(
+        AuditSpec(model=spec.model_file, **spec.model_dump(include=shared - {"kind"}))
+    )
 
 
 def reference(subject: Subject, protocol: Protocol) -> dict[str, float]:

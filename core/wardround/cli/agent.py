@@ -59,6 +59,8 @@ def add_task_flags(parser: argparse.ArgumentParser) -> None:
     own.add_argument("--test", metavar="FILE", help="...and the test rows")
     own.add_argument("--label", metavar="COLUMN", help="the outcome (default: the last column)")
     own.add_argument("--positive", metavar="VALUE", help="the label that means it happened")
+    own.add_argument("--positive-class", metavar="VALUE", help="the model's name for that label")
+    own.add_argument("--policy", metavar="FILE", help="an audit policy, to mark coded categories")
     own.add_argument("--ignore", nargs="+", action="extend", metavar="COLUMN", help="not features")
     switch(own, "--trust-pickle", "load a pickle, which can run any code")
 

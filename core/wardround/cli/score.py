@@ -35,7 +35,7 @@ def execute(args: argparse.Namespace) -> Output:
     lines = [f"Score {marks.score:.1f} (tight {marks.tight_score:.1f}; a blind guess {guess:.1f})"]
     if marks.failure:
         lines.append(f"{marks.failure}: {FAILURES[marks.failure]}")
-    data = {"variant": args.variant, "protocol": protocol, **vars(marks)}
+    data = {"variant": args.variant, "protocol": protocol, **marks._asdict()}
     data |= {"guess_score": guess, "reference": reference}
     return Output(data, "\n".join([*lines, marks.explanation]))
 

@@ -43,7 +43,7 @@ class AgentSpec(RunSpec):
     """The defaults are those of Eniolade 2026."""
 
     model_config = ConfigDict(coerce_numbers_to_str=True)  # As in `positive = 1`.
-    FILE_FIELDS: ClassVar[tuple[str, ...]] = ("model_file", "data", "train", "test")
+    FILE_FIELDS: ClassVar[tuple[str, ...]] = ("model_file", "data", "train", "test", "policy")
 
     kind: Literal["agent"] = "agent"
     models: tuple[ModelName, ...] = Field(min_length=1)
@@ -61,12 +61,14 @@ class AgentSpec(RunSpec):
     """Draw new variants from this seed, in place of the published ones."""
 
     model_file: str | None = None
-    """The user's own model, which becomes a variant. The next seven are as in an audit."""
+    """The user's own model, which becomes a variant. Its settings are named as in an audit."""
     data: str | None = None
     train: str | None = None
     test: str | None = None
     label: str | None = None
     positive: str | None = None
+    positive_class: str | None = None
+    policy: str | None = None
     ignore: tuple[str, ...] = ()
     trust_pickle: bool = False
     send_data: bool = False
@@ -99,11 +101,12 @@ class AgentSpec(RunSpec):
     @model_validator(mode="after")
     def _data_needs_a_model(self) -> Self:
         tables = (bool(self.data), bool(self.train), bool(self.test))
+        columns = (self.label, self.positive, self.positive_class, self.policy, self.ignore)
         if self.model_file and tables not in ((True, False, False), (False, True, True)):
             raise ValueError(
                 "--model-file needs either --data FILE, or --train FILE and --test FILE"
             )
-        if not self.model_file and (any(tables) or self.label or self.positive or self.ignore):
+        if not self.model_file and any((*tables, *columns)):
             raise ValueError("a patient table and its columns go with --model-file FILE")
         return self
 
