@@ -7,9 +7,9 @@ from typing import Any
 import pandas as pd
 from pydantic import ValidationError
 
-from wardround import tables
 from wardround.audit.findings import Findings
 from wardround.audit.formats import adopt
+from wardround.audit.inputs import read_patients
 from wardround.audit.matching import assemble
 from wardround.audit.policy import read_policy
 from wardround.audit.stages import Audit
@@ -62,8 +62,15 @@ def audit_model(
         )
     except ValidationError as error:
         raise BadInput(f"{explain(error)}.") from None
-    frames = _frame(train), None if test is None else _frame(test)
-    subject = assemble(type(model).__name__, adopt(model), *frames, spec, rules)
+    opened = adopt(model)
+
+    def frame(table: Table) -> pd.DataFrame:
+        if isinstance(table, Path | str):
+            return read_patients(table, opened.estimator, spec, rules)
+        return _checked(table)
+
+    frames = frame(train), None if test is None else frame(test)
+    subject = assemble(type(model).__name__, opened, *frames, spec, rules)
     audit = Audit(subject, None if sps_only else rules, protocol, seed, spec.concurrency)
     found = Findings.of(stage() for stage in audit.stages())
     examples = [example.model_dump(mode="json") for example in found.examples]
@@ -71,9 +78,7 @@ def audit_model(
     return result if sps_only else result | {"examples": examples}
 
 
-def _frame(table: Table) -> pd.DataFrame:
-    if isinstance(table, Path | str):
-        return tables.read_table(table)
+def _checked(table: object) -> pd.DataFrame:
     if not isinstance(table, pd.DataFrame) or table.empty:
         raise BadInput("Give the patients as a pandas DataFrame with rows, the label among them.")
     frame = table.rename(columns=str)

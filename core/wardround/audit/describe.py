@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Iterator
 from typing import Any
 
-from wardround.audit.findings import METHODS, figure, passing_rule
+from wardround.audit.findings import METHODS, figure, outcome_words, passing_rule
 
 WIDTH = 96
 COMPONENTS = {"fgsm": "FGSM", "mi": "membership", "ece": "calibration", "ba": "boundary"}
@@ -36,7 +36,7 @@ def _score(summary: dict[str, Any]) -> Iterator[str]:
     yield _wrap(
         f"{subject['name']} ({subject['model_type']}): {subject['train_rows']:,} training rows, "
         f"{subject['test_rows']:,} test rows, {subject['test_positives']:,} of them positive "
-        f"({subject['label']}: {subject['classes'][1]})"
+        f"({outcome_words(subject['label'], subject['classes'][1])})"
     )
     yield f"SPS {summary['sps']:.2f}, {summary['verdict']} ({summary['protocol']} protocol)"
     parts = (f"{COMPONENTS[name]} {score:.4f}" for name, score in summary["components"].items())

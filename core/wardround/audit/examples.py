@@ -4,6 +4,7 @@ import numpy as np
 
 from wardround.audit.constraints import Box
 from wardround.audit.evasion import Attacker, Outcome
+from wardround.audit.findings import outcome_words
 from wardround.audit.subject import Classifier, Floats, Ints, Subject
 from wardround.records.audit import BrokenPatient, Change, ColumnRule
 
@@ -47,8 +48,8 @@ def broken_patients(
                     id=f"row-{row}",
                     row=row,
                     budget_sd=budget,
-                    truth=subject.classes[y[i]],
-                    predicted_after=subject.classes[1 - y[i]],
+                    truth=outcome_words(subject.label, subject.classes[y[i]]),
+                    predicted_after=outcome_words(subject.label, subject.classes[1 - y[i]]),
                     risk_before=risk_before,
                     risk_after=risk_after,
                     record={rules[j].name: subject.columns[j].show(x[i, j]) for j in kept},

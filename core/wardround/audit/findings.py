@@ -151,6 +151,11 @@ def figure(name: str, estimate: float | None, low: float | None, high: float | N
     return f"{MEASURES[name]} {estimate:{style}} (95% CI {low:{style}} to {high:{style}})"
 
 
+def outcome_words(label: str, value: str) -> str:
+    """Words for a label's value, which may be only a digit."""
+    return value if len(value) > 3 else f"{label} = {value}"
+
+
 def passing_rule(name: str, threshold: float) -> str:
     side = "above" if name == "useful" else "below"
     return f"passes {side} " + (f"{100 * threshold:g}%" if name == "robust" else f"{threshold:g}")

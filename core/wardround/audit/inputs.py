@@ -13,7 +13,7 @@ from wardround import tables
 from wardround.audit import anatomy, cohort, variants
 from wardround.audit.constraints import Constraints, infer_rules
 from wardround.audit.formats import open_model
-from wardround.audit.matching import assemble
+from wardround.audit.matching import assemble, check_fitted
 from wardround.audit.policy import column_policies, read_policy
 from wardround.audit.subject import Classifier, Column, Patients, Subject, quiet
 from wardround.errors import WardroundError
@@ -27,15 +27,31 @@ def from_files(spec: AuditSpec) -> Subject:
     assert spec.model is not None
     policy = read_policy(spec.policy)
     opened = open_model(Path(spec.model), trust_pickle=spec.trust_pickle)
-    with quiet():
-        expect = (*(anatomy.feature_names(opened.estimator) or ()), *filter(None, [spec.label]))
+    train = read_patients(spec.data or spec.train or "", opened.estimator, spec, policy)
+    test = read_patients(spec.test, opened.estimator, spec, policy) if spec.test else None
+    return assemble(Path(spec.model).name, opened, train, test, spec, policy)
 
-    def read(path: str | None) -> pd.DataFrame | None:
-        return tables.read_table(path, expect=expect) if path else None
 
-    train = read(spec.data or spec.train)
-    assert train is not None
-    return assemble(Path(spec.model).name, opened, train, read(spec.test), spec, policy)
+@quiet()
+def read_patients(
+    path: Path | str, estimator: Any, spec: AuditSpec, policy: Policy
+) -> pd.DataFrame:
+    """A stray word is refused only in a column that the model needs as numbers."""
+    check_fitted(estimator)
+    names = anatomy.feature_names(estimator)
+    roles = (spec.label, spec.patient_id, *spec.ignore)
+    free = {name for name in roles if name} | {n for n, c in policy.columns.items() if c.category}
+    if names:
+        not_numbers = {*anatomy.codings(estimator), *anatomy.dropped_columns(estimator)}
+        free |= {name for j, name in enumerate(names) if j in not_numbers}
+    read = {tables.normal(name) for name in names or ()}
+    free = {tables.normal(name) for name in free}
+
+    def may_be_text(header: str) -> bool:
+        return tables.normal(header) in free or bool(read and tables.normal(header) not in read)
+
+    expect = (*(names or ()), *filter(None, [spec.label]))
+    return tables.read_table(path, expect=expect, may_be_text=may_be_text)
 
 
 def store(spec: AuditSpec, folder: Path) -> AuditSpec:

@@ -1,6 +1,6 @@
 """Matching the values in a table to the values that a model knows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -24,17 +24,26 @@ def key(value: Any) -> str:
     return text
 
 
+def spellings(values: Iterable[Any]) -> dict[str, str]:
+    """For each key, the first way in which it is written."""
+    spelt: dict[str, str] = {}
+    for value in values:
+        if key(value):
+            spelt.setdefault(key(value), value.strip() if isinstance(value, str) else key(value))
+    return spelt
+
+
+def means_yes(value: Any) -> bool:
+    return key(value) in _YES
+
+
 def outcomes(
     cells: "pd.Series[Any]", name: str, positive: str | None
 ) -> tuple[Ints, tuple[str, str]]:
     """1 and 0 for each row, or -1 where the label is empty; and the two labels, positive last."""
     codes, values = pd.factorize(cells)
     keys = [key(value) for value in values]
-    spelt = {
-        k: " ".join(v.split()) if isinstance(v, str) else k
-        for k, v in reversed(list(zip(keys, values, strict=True)))
-        if k
-    }
+    spelt = spellings(values)
     if len(spelt) != 2:
         found = f" ({listed(sorted(spelt.values()))})" if spelt else ""
         raise BadInput(

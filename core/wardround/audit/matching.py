@@ -47,7 +47,7 @@ def assemble(
 ) -> Subject:
     """Without `test`, the leading 80% of `train` are the training rows and the rest the test."""
     estimator = opened.estimator
-    _check_fitted(estimator)
+    check_fitted(estimator)
     notes = [*opened.notes, *train.attrs.get("notes", ())]
     headers = list(train.columns)
     label = _find(headers, spec.label) if spec.label else headers[-1]
@@ -94,7 +94,7 @@ class _Feature:
     position: int
 
 
-def _check_fitted(estimator: Any) -> None:
+def check_fitted(estimator: Any) -> None:
     if type(estimator).__module__.startswith(("sklearn.", "xgboost.", "lightgbm.")):
         try:
             check_is_fitted(estimator)
@@ -205,6 +205,8 @@ def _category(
             value = int(value)
         if value in exact or labels.key(value) in known:
             values.append(exact[value] if value in exact else known[labels.key(value)])
+        elif coding.levels and value == "None":  # pandas read this as missing, in training.
+            values.append(None)
         else:
             values.append(str(value) if as_text else value)
             strange.append(value)
@@ -217,7 +219,9 @@ def _category(
     if coding.native and coding.levels:
         levels = coding.levels
     else:
-        levels = tuple(sorted(set(values), key=lambda level: (isinstance(level, str), level)))
+        levels = tuple(
+            sorted(set(values) - {None}, key=lambda level: (isinstance(level, str), level))
+        )
     position = {level: float(k) for k, level in enumerate(levels)}
     return levels, np.array([position.get(value, np.nan) for value in values] + [np.nan])[codes]
 

@@ -132,7 +132,7 @@ def _sides(x: Floats, cut: Floats, step: Floats) -> tuple[Floats, Floats]:
 def _program(
     tree: Ints, columns: Ints, leaf: Ints, cut: Ints, right: Flags
 ) -> list[LinearConstraint]:
-    """The variables are a weight for each leaf, then for each cut whether the value is beyond it."""
+    """The variables: a weight for each leaf, then for each cut whether the value is beyond it."""
     leaves, size = len(tree), len(tree) + len(columns)
 
     def matrix(rows: Ints, variables: Ints, weights: Floats | float = 1.0) -> sparse.csr_array:

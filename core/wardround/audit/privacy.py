@@ -221,7 +221,7 @@ def _numbered(k: int, *arguments: Any) -> tuple[int, Floats]:
 @quiet()
 def _fit_one(recipe: Classifier, x: Floats, labels: Any, rows: Flags, seed: int) -> Floats:
     estimator = clone(recipe.estimator)
-    fixed = {"random_state": seed, "n_jobs": 1, "verbose": 0, "early_stopping_rounds": None}
+    fixed = {"random_state": seed, "n_jobs": 1, "verbose": False, "early_stopping_rounds": None}
     settings = {
         name: fixed[last]
         for name in estimator.get_params()

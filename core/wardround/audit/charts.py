@@ -1,0 +1,166 @@
+"""An audit's Altair charts, for pages and for reports. Imports no Streamlit."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import altair as alt
+
+from wardround.audit.describe import COMPONENTS
+from wardround.audit.findings import GATES, MEASURES, Findings
+from wardround.intervals import wilson
+from wardround.records.audit import BrokenPatient, Calibrated, Posture, Private, Robust
+
+# From Okabe and Ito 2008, as on every other page.
+BLUE, ORANGE, RED, GREY = "#0072B2", "#E69F00", "#D55E00", "#8C8C8C"
+ATTACKS = {"loss": "Loss threshold", "rmia": "Reference models (RMIA)"}
+MOST_CHANGES = 15
+HEIGHT = 300
+
+_STATUS = ["pass", "inconclusive", "fail"]
+_UNIT = alt.Scale(domain=[0, 1])
+_BELOW = alt.Legend(orient="bottom", title=None, labelLimit=240)
+
+
+def _chart(rows: Sequence[Mapping[str, Any]]) -> alt.Chart:
+    return alt.Chart(alt.InlineData(values=list(rows)))
+
+
+def _guide(rows: Sequence[Mapping[str, float]], x: str, y: str) -> alt.Chart:
+    return _chart(rows).mark_line(color=GREY, strokeDash=[4, 4], strokeWidth=1).encode(x=x, y=y)
+
+
+def components(posture: Posture) -> alt.LayerChart:
+    rows = [{"component": COMPONENTS[name], "score": score} for name, score in posture.components]
+    base = _chart(rows).encode(
+        y=alt.Y("component:N", sort=None, title=None),
+        x=alt.X(
+            "score:Q", scale=alt.Scale(domain=[0, 1.12]), title="Score (higher is better)"
+        ).axis(values=[0, 0.25, 0.5, 0.75, 1]),
+    )
+    labels = base.mark_text(align="left", dx=5, color=GREY).encode(
+        text=alt.Text("score:Q", format=".4f")
+    )
+    return (base.mark_bar(color=BLUE, height=18) + labels).properties(height=alt.Step(34))
+
+
+def gates(found: Findings) -> alt.LayerChart:
+    """Each gate's interval, and its threshold as an upright mark."""
+    rows = [
+        {"row": f"{name.capitalize()} ({MEASURES[name]})", **_interval(gate)}
+        for name, gate in found.gates.items()
+    ]
+    return _intervals(rows, "Estimate, 95% interval and threshold", _UNIT)
+
+
+def gate_across(models: Mapping[str, Findings], name: str) -> alt.LayerChart:
+    """One gate, for several models."""
+    assert name in GATES
+    rows = [
+        {"row": model, **_interval(found.gates[name])}
+        for model, found in models.items()
+        if name in found.gates
+    ]
+    title = f"{name.capitalize()}: {MEASURES[name]}"
+    return _intervals(rows, title, alt.Scale(zero=False, padding=12))
+
+
+def _interval(gate: Any) -> dict[str, Any]:
+    return {
+        name: getattr(gate, name) for name in ("estimate", "low", "high", "threshold", "status")
+    }
+
+
+def _intervals(rows: list[dict[str, Any]], title: str, scale: alt.Scale) -> alt.LayerChart:
+    figures = [alt.Tooltip(f"{name}:Q", format=".3f") for name in ("estimate", "low", "high")]
+    base = _chart(rows).encode(
+        y=alt.Y("row:N", sort=None, title=None).axis(labelLimit=220),
+        tooltip=["status:N", *figures, "threshold:Q"],
+    )
+    colour = alt.Color("status:N", legend=_BELOW).scale(domain=_STATUS, range=[BLUE, GREY, RED])
+    shape = alt.Shape("status:N", legend=_BELOW).scale(
+        domain=_STATUS, range=["circle", "diamond", "square"]
+    )
+    span = base.mark_rule(strokeWidth=3).encode(
+        alt.X("low:Q", title=title, scale=scale), x2="high:Q", color=colour
+    )
+    dot = base.mark_point(filled=True, size=110, opacity=1).encode(
+        x="estimate:Q", color=colour, shape=shape
+    )
+    bar = base.mark_tick(color=ORANGE, thickness=2, size=24, opacity=1).encode(x="threshold:Q")
+    return (span + bar + dot).properties(height=alt.Step(36))
+
+
+def robustness(robust: Robust) -> alt.LayerChart:
+    """Sensitivity and specificity under attack, each with Wilson's interval."""
+    rows = []
+    for key, group in (("positive", "With the outcome"), ("negative", "Without it")):
+        parts = [(row.budget_sd, getattr(row, key)) for row in robust.evasion]
+        first = parts[0][1]
+        for budget, right in [(0, first.clean), *((b, part.correct) for b, part in parts)]:
+            rows.append({"budget": budget, "patients": group, **vars(wilson(right, first.rows))})
+    budgets = [0, *(row.budget_sd for row in robust.evasion)]
+    base = _chart(rows).encode(
+        x=alt.X("budget:Q", title="Budget (SD)").axis(values=budgets, format="~g"),
+        color=alt.Color("patients:N", sort=None, legend=_BELOW).scale(range=[RED, BLUE]),
+    )
+    right = alt.Y("rate:Q", title="Still right", scale=_UNIT).axis(format="%")
+    band = base.mark_area(opacity=0.13).encode(y="low:Q", y2="high:Q")
+    line = base.mark_line(point=True).encode(
+        y=right, tooltip=["patients:N", "budget:Q", "count:Q", "total:Q"]
+    )
+    return (line + band).properties(height=HEIGHT)
+
+
+def reliability(calibrated: Calibrated) -> alt.LayerChart:
+    rows = [{"predicted": b.predicted, **b.observed.model_dump()} for b in calibrated.bins]
+    base = _chart(rows).encode(
+        x=alt.X("predicted:Q", title="Predicted risk", scale=_UNIT).axis(format="%"),
+        tooltip=[alt.Tooltip("predicted:Q", format=".1%"), "count:Q", "total:Q"],
+    )
+    dots = base.mark_circle(color=BLUE, opacity=1).encode(
+        y=alt.Y("estimate:Q", title="Had the outcome", scale=_UNIT).axis(format="%"),
+        size=alt.Size("total:Q", legend=None).scale(range=[25, 260]),
+    )
+    spans = base.mark_rule(color=BLUE, opacity=0.6).encode(y="low:Q", y2="high:Q")
+    ideal = _guide([{"predicted": v, "estimate": v} for v in (0, 1)], "predicted:Q", "estimate:Q")
+    return (dots + spans + ideal).properties(height=HEIGHT)
+
+
+def membership_roc(private: Private) -> alt.LayerChart:
+    """On log axes, because the harm is in the few members who are identified with confidence."""
+    least = 1 / max(10, private.patients)
+    rows = [
+        {"attack": ATTACKS[attack.name], "fpr": max(fpr, least), "tpr": max(tpr, least)}
+        for attack in private.attacks
+        for fpr, tpr in attack.roc
+    ]
+    scale = alt.Scale(type="log", domain=[least, 1], nice=False)
+    axis = alt.Axis(format="~%", values=[10.0**-k for k in range(5) if 10.0**-k >= least])
+    curves = (
+        _chart(rows)
+        .mark_line()
+        .encode(
+            x=alt.X("fpr:Q", title="Strangers wrongly called members", scale=scale, axis=axis),
+            y=alt.Y("tpr:Q", title="Members identified", scale=scale, axis=axis),
+            color=alt.Color("attack:N", legend=_BELOW).scale(range=[BLUE, RED]),
+            tooltip=["attack:N", *(alt.Tooltip(f"{n}:Q", format=".1%") for n in ("fpr", "tpr"))],
+        )
+    )
+    chance = _guide([{"fpr": v, "tpr": v} for v in (least, 1)], "fpr:Q", "tpr:Q")
+    return (curves + chance).properties(height=HEIGHT)
+
+
+def patient_change(example: BrokenPatient) -> alt.Chart:
+    """The largest changes, against a scale of one SD either way."""
+    rows = [change.model_dump() for change in example.changes if change.sd is not None]
+    reach = max(1, example.budget_sd)
+    return (
+        _chart(rows[:MOST_CHANGES])
+        .mark_bar(color=ORANGE, height=14)
+        .encode(
+            y=alt.Y("column:N", sort=None, title=None).axis(labelLimit=200),
+            x=alt.X("sd:Q", title="Change (SD)").scale(domain=[-reach, reach]),
+            tooltip=["column:N", "before:Q", "after:Q", "unit:N"],
+        )
+        .properties(height=alt.Step(24))
+    )

@@ -1,0 +1,19 @@
+"""An audit on the Live page: what it is doing, and each result as it arrives."""
+
+import streamlit as st
+
+from wardround.audit import findings
+from wardround.audit.rows import TRIAL
+from wardround.runner import live
+from wardround.runs import Run
+from wardround.ui import blind, text
+from wardround.ui.audit import overview
+
+
+def draw(run: Run) -> None:
+    for stream in live.read(run):
+        if doing := stream.text.strip().rpartition("\n")[2]:
+            st.markdown(f":material/hourglass_top: {text.escape(doing)}")
+    found = findings.read(run)
+    if not found.examples or blind.reveal(run.id, TRIAL):
+        overview.draw(found)
