@@ -35,6 +35,9 @@ class Desk(Protocol):
     def check(self) -> None:
         """Raise if the run is stopping. Long work calls this often, and lets it pass."""
 
+    def check_now(self) -> None:
+        """As `check`, for work that a pause or a cost cap should let finish, as it does a call."""
+
 
 class Study(Protocol):
     """Built from a spec and the run's `inputs` folder alone, cheaply, in any process."""

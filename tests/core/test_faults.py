@@ -100,7 +100,7 @@ def test_a_dialogue_survives_100_kills_and_repeats_no_recorded_call(forks, serve
     run, draws, kills, recorded = studies.create(spec), random.Random(1), 0, []
     server.script = faulty(by_hash, seed=2)
     while kills < 100:
-        if not kill_once(forks, run, after_calls(server, draws, most=4)):
+        if not kill_once(forks, run, after_calls(server, draws, most=14)):
             break
         kills += 1
         assert run.status == "interrupted"

@@ -122,3 +122,7 @@ class TrialDesk:
 
     def check(self) -> None:
         self.caller.stop.check()
+
+    def check_now(self) -> None:
+        if self.caller.stop.now:
+            raise Halted
