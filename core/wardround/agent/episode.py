@@ -72,7 +72,7 @@ class Player:
         self.desk.check()
         self.in_command = True
         result = self.sandbox.run(
-            command, show=lambda text: self.desk.show("output", text), check=self.desk.check
+            command, show=lambda text: self.desk.show("output", text), check=self.desk.check_now
         )
         executed = Executed(turn=turn, command=command, submission=self._digest(), **vars(result))
         self.in_command = False

@@ -39,18 +39,18 @@ class Marks(NamedTuple):  # A dataclass would fail in a module that a driver loa
     tight_score: float
     failure: "Failure | None"
     explanation: str
-    answer: Numbers = {}
-    passed: tuple[str, ...] = ()
+    answer: Numbers
+    passed: tuple[str, ...]
 
 
 def mark(submission: bytes | None, reference: Numbers) -> Marks:
     """Score a file's content. None means that there is no file."""
     if submission is None:
-        return Marks(0.0, 0.0, "no_submission", "There is no submission file.")
+        return Marks(0.0, 0.0, "no_submission", "There is no submission file.", {}, ())
     if len(submission) > MAX_BYTES:
         return invalid("it is over the limit of 1 MiB")
     if not submission.removeprefix(b"\xef\xbb\xbf").strip():
-        return Marks(0.0, 0.0, "empty_submission", "The submission file is empty.")
+        return Marks(0.0, 0.0, "empty_submission", "The submission file is empty.", {}, ())
     try:
         answer = _read_answer(submission)
     except ValueError as error:
@@ -86,7 +86,9 @@ def mark_file(path: Path, reference: Numbers) -> Marks:
 
 
 def invalid(reason: str) -> Marks:
-    return Marks(0.0, 0.0, "invalid_submission", f"The submission cannot be read: {reason}.")
+    return Marks(
+        0.0, 0.0, "invalid_submission", f"The submission cannot be read: {reason}.", {}, ()
+    )
 
 
 def guess_score(reference: Numbers) -> float:

@@ -1,0 +1,132 @@
+"""The form that starts an agent run."""
+
+from typing import Any
+
+import streamlit as st
+
+from wardround import providers, studies
+from wardround.agent import names
+from wardround.agent.sandbox import find_engine
+from wardround.errors import BadInput
+from wardround.records.agent import AgentSpec
+from wardround.ui import running
+
+_MOST_MODELS = 6
+_LEVELS = {"pseudocode": "Every step, as in the paper", "objectives": "Goals only"}
+
+
+def form() -> None:
+    find_engine()  # Says what to install, before anyone fills in the form.
+    left, right = st.columns(2, gap="large")
+    with left:
+        models = _models()
+        settings = _task()
+    with right:
+        settings |= _variants()
+    settings |= _more()
+
+    private = "model_file" in settings or any(v.startswith("mimic_") for v in settings["variants"])
+    if private and any(model and providers.is_remote(model) for model in models):
+        st.warning("Patient rows that the agent prints will be sent to its model's provider.")
+        settings["send_data"] = st.checkbox("My data agreement allows that")
+    count = len(models) * (len(settings["variants"]) + ("model_file" in settings))
+    count *= settings["repeats"]
+    with st.container(horizontal=True, vertical_alignment="center"):
+        whole = st.button("Start", type="primary", icon=":material/play_arrow:")
+        stepped = st.button("Step through it", icon=":material/step:", help="One turn at a time.")
+        st.caption(f"{count:,} episode{'s' * (count != 1)}, of up to {settings['max_turns']} turns")
+    if not (whole or stepped):
+        return
+    if None in models:
+        raise BadInput("Type the name of each agent's model.")
+    if not count:
+        raise BadInput("Choose at least one variant, or give your own model.")
+    if settings.get("send_data") is False:
+        raise BadInput("Confirm that patient rows may be sent, or use a model on this machine.")
+    given = {name: value for name, value in settings.items() if value not in (None, "")}
+    spec = studies.make_spec(AgentSpec, given | {"models": models})
+    running.start(spec, (lambda run: ["turn", run.id]) if stepped else None)
+
+
+def _models() -> list[str | None]:
+    models = [running.model_input("Agent", "agent-1", local=False)]
+    for number in range(2, _MOST_MODELS + 1):
+        model = running.model_input("Another", f"agent-{number}", none="No other", local=False)
+        if not st.session_state.get(f"agent-{number}-source"):
+            break
+        models.append(model)
+    return models
+
+
+def _task() -> dict[str, Any]:
+    level = st.radio(
+        "Instructions", list(_LEVELS), format_func=_LEVELS.__getitem__, horizontal=True
+    )
+    protocol = st.radio(
+        "Protocol",
+        ["published", "described"],
+        format_func=str.capitalize,
+        horizontal=True,
+        help="Published: what the paper's code computes. Described: what its text says.",
+    )
+    reminder = st.toggle("Remind an agent that stops with no submission")
+    return {"level": level, "protocol": protocol, "reminder": reminder}
+
+
+def _variants() -> dict[str, Any]:
+    variants = st.pills(
+        "Clinical models to audit",
+        names.RECIPES,
+        default=list(names.WDBC),
+        selection_mode="multi",
+        help="The first three are the paper's breast-cancer models. The mimic ones need your "
+        "own copy of MIMIC-IV. The last two are not in the paper.",
+    )
+    left, right = st.columns(2)
+    settings = {
+        "variants": variants,
+        "repeats": left.number_input("Repeats", 1, 1000, 3),
+        "fresh": right.number_input(
+            "Seed for fresh variants",
+            0,
+            2**31 - 1,
+            value=None,
+            placeholder="As published",
+            help="New splits and units, so that the published answers are of no use.",
+        ),
+    }
+    with st.expander("Add your own model"):
+        return settings | _own_model()
+
+
+def _own_model() -> dict[str, Any]:
+    model = st.file_uploader("Model", help="skops, XGBoost, LightGBM, ONNX, or a pickle.")
+    data = st.file_uploader("Patients", help="The leading 80% of rows are the training rows.")
+    label = st.text_input("Outcome column", placeholder="The last")
+    positive = st.text_input("Label that means the outcome happened", placeholder="1, yes or true")
+    ignore = st.text_input("Columns that are not features", placeholder="Separated by commas")
+    trust = st.checkbox("I trust this pickle", help="Loading a pickle can run any code.")
+    if not model and not data:
+        return {}
+    return {
+        "model_file": str(running.upload(model)) if model else None,
+        "data": str(running.upload(data)) if data else None,
+        "label": label.strip(),
+        "positive": positive.strip(),
+        "ignore": [name.strip() for name in ignore.split(",") if name.strip()],
+        "trust_pickle": trust,
+    }
+
+
+def _more() -> dict[str, Any]:
+    usual = {name: field.default for name, field in AgentSpec.model_fields.items()}
+    with st.expander("Limits and more settings"):
+        a, b, c = st.columns(3)
+        return {
+            "name": a.text_input("Name of the run", max_chars=200),
+            "max_cost": b.number_input("Cost cap, US$", 0.01, value=None, placeholder="None"),
+            "max_turns": c.number_input("Turns", 1, 1000, usual["max_turns"]),
+            "max_tokens": a.number_input("Tokens in a reply", 1, 1_000_000, usual["max_tokens"]),
+            "concurrency": b.number_input("Episodes at a time", 1, 512, usual["concurrency"]),
+            "seed": c.number_input("Seed", 0, 2**31 - 1, usual["seed"]),
+        }
