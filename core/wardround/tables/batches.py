@@ -7,7 +7,6 @@ stretches on which the two must agree; `Table.tidy` takes over at the first that
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator
-from functools import reduce
 from itertools import chain
 from pathlib import Path
 
@@ -93,13 +92,18 @@ def _split_plain(block: str, table: Table, separator: str) -> list[pa.Array] | N
     if parsed.num_rows != block.count("\n"):
         return None
     columns = [column.combine_chunks() for column in parsed.columns]
-    if any(space in block for space in PADDING if space not in ("\n", separator)) or '"' in block:
+    inside_cells = set(PADDING) - {"\n"} - (set() if '"' in block else {separator})
+    if any(space in block for space in inside_cells):
         columns = [pc.utf8_trim(column, PADDING) for column in columns]
-    empty = reduce(pc.and_, (pc.equal(pc.binary_length(column), 0) for column in columns))
     named = next(at for at, name in enumerate(table.columns) if name)
-    if pc.any(pc.or_(empty, pc.equal(columns[named], table.columns[named]))).as_py():
+    if pc.any(pc.equal(columns[named], table.columns[named])).as_py():
         return None
-    return columns
+    empty = pc.equal(columns[0], "")
+    for column in columns[1:]:
+        if not pc.any(empty).as_py():
+            break
+        empty = pc.and_(empty, pc.equal(column, ""))
+    return None if pc.any(empty).as_py() else columns
 
 
 def _quotes_are_plain(block: str, separator: str) -> bool:

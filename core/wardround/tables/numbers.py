@@ -21,6 +21,7 @@ MISSING = (
     r"|not (available|applicable|done|recorded|measured)"
     r"|#(n/a|nv|div/0!|value!|ref!|num!|name\?|null!))$"
 )
+SAMPLE = 500
 EXACT = 2**53
 """A float holds every whole number below this."""
 
@@ -70,11 +71,17 @@ class Column:
 
 def read_plain(column: Column) -> NDArray[Any] | None:
     """The quick way, for numbers as programs write them. None if there is anything to weigh."""
-    cells = column.cells
-    if not matches(cells[:100], rf"{_WITH_POINT}|^$").all():
+    cells, start = column.cells, column.cells[:SAMPLE]
+    point, comma = matches(start, _WITH_POINT), matches(start, _WITH_COMMA)
+    if not (point | comma | matches(start, "^(|NA|NaN|nan)$")).all():
         return None  # Arrow is slow to fail.
+    commas = bool((comma & ~point).any())
+    if commas:
+        if pc.any(pc.match_substring(cells, ".")).as_py():
+            return None
+        cells = pc.replace_substring(cells, ",", ".")
     try:
-        empty = pc.equal(pc.binary_length(cells), 0)
+        empty = pc.is_in(cells, pa.array(["", "NA"], cells.type))
         filled = pc.if_else(empty, None, cells) if pc.any(empty).as_py() else cells
         values = np.array(filled.cast(pa.float64()).to_numpy())
     except pa.ArrowInvalid:
@@ -82,16 +89,12 @@ def read_plain(column: Column) -> NDArray[Any] | None:
     present = values[~np.isnan(values)]
     if (np.abs(present) >= EXACT).any():
         return None
-    if (present != np.rint(present)).any():
-        return None if matches(cells[:1000], _EITHER).any() and _all_either(cells) else values
-    if matches(cells, rf"^0\d|{_EITHER}").any():
+    if commas or (point & ~comma).any():
+        return values
+    # So far there are whole numbers only, or such as 1.234 and 007, which need a closer look.
+    if matches(cells, r"^0\d|[.eE]").any():
         return None
-    whole = len(present) == len(values) and not matches(cells, "[.eE]").any()
-    return values.astype(np.int64) if whole else values
-
-
-def _all_either(cells: pa.ChunkedArray) -> bool:
-    return all(matches(part, rf"{_EITHER}|^[^.]*$").all() for part in (cells[:1000], cells))
+    return values.astype(np.int64) if len(present) == len(values) else values
 
 
 class Spellings:
