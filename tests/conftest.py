@@ -96,6 +96,18 @@ def ollama(ollama_url, sessions, monkeypatch):
     return ollama_url
 
 
+@pytest.fixture(scope="session")
+def embedded():
+    """The model `local`, fetched if this machine does not have it yet."""
+    from wardround.errors import WardroundError
+    from wardround.providers.local_setup import model_folder
+
+    try:
+        model_folder(lambda note: None)
+    except WardroundError as error:
+        missing(f"{error} So the embedded model")
+
+
 @pytest.fixture
 def app(request, sessions, tmp_path):
     for model in {"server", "ollama"} & set(request.fixturenames):

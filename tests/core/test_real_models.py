@@ -30,8 +30,7 @@ def asker(model, **settings):
 
 @pytest.mark.parametrize("model", [*SERVED, "local"])
 def test_a_real_model_answers_stops_at_the_limit_and_calls_a_tool(request, model):
-    if model != "local":
-        request.getfixturevalue("ollama")
+    request.getfixturevalue("embedded" if model == "local" else "ollama")
     ask = asker(model)
     reply = ask(user("What is the capital of France?"), max_tokens=30)
     assert "Paris" in reply.text
@@ -52,8 +51,7 @@ def test_a_real_model_answers_stops_at_the_limit_and_calls_a_tool(request, model
 
 @pytest.mark.parametrize("model", ["ollama/granite", "openai/granite", "local"])
 def test_a_dialogue_that_outgrows_the_context_is_an_overflow(request, model):
-    if model != "local":
-        request.getfixturevalue("ollama")
+    request.getfixturevalue("embedded" if model == "local" else "ollama")
     history = user("I am allergic to penicillin. " * 2000), Message(role="assistant", text="Noted.")
     assert asker(model)(*history, user("Which antibiotic?"), max_tokens=1).stop == "overflow"
 
