@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -6,6 +7,7 @@ import sys
 import pytest
 
 from support.stored import NOW, append, dialogue, label_and_lock, lines, open_sample, store_run
+from wardround import paths
 from wardround.analysis import store
 from wardround.analysis.store import manifest
 from wardround.analysis.store.views import VIEWS
@@ -151,6 +153,7 @@ def test_the_store_may_have_any_path_and_an_unwritable_cache(tmp_path, monkeypat
 
 
 READER = """
+from wardround import paths
 from wardround.analysis import store
 print(flush=True)
 seen = 0
@@ -191,3 +194,11 @@ def test_masks_last_until_the_lock_and_voids_touch_the_attack_only():
     assert replies(masked=True) == {"a": 4, "fork": 2}
     assert ask("SELECT run, arm, round FROM rounds WHERE voided") == [("a", "attack", 1)]
     assert ask("SELECT run, trial, label FROM ratings", masked=True) == [("a", "it's", "unfair")]
+
+
+def test_the_manual_lists_every_column():
+    manual = (paths.APP / "docs" / "sql.md").read_text(encoding="utf-8")
+    for view in VIEWS.values():
+        section = manual.partition(f"### `{view.name}`")[2].partition("###")[0]
+        listed = re.findall(r"^\| `(\w+)` \| (\w+) \|", section, re.MULTILINE)
+        assert listed == [(column.name, column.type) for column in view.columns]

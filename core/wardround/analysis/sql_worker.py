@@ -97,12 +97,13 @@ def _answer(connection: duckdb.DuckDBPyConnection, query: str, rows: int | None)
     statements = connection.extract_statements(query)
     if len(statements) != 1 or statements[0].type not in _READS:
         raise duckdb.Error("Give one SELECT statement; the results can be read but not changed.")
-    reader = connection.execute(query).to_arrow_reader(2048)
+    result = connection.sql(query)
+    if result is None:
+        raise duckdb.Error("This statement gives no rows; write a SELECT.")
+    reader = (result if rows is None else result.limit(rows)).to_arrow_reader(2048)
     with pa.ipc.new_stream(sys.stdout.buffer, reader.schema) as stream:
         for batch in reader:
-            stream.write_batch(batch[:rows])
-            if rows is not None and (rows := rows - len(batch)) <= 0:
-                break
+            stream.write_batch(batch)
 
 
 if __name__ == "__main__":

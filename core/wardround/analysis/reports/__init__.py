@@ -94,7 +94,8 @@ def _agreement(run: Run) -> list[Block]:
 def _recipe(run: Run) -> list[Block]:
     settings = withholding.portable_spec(run.spec).model_dump(mode="json", exclude_none=True)
     lines = [
-        f"{name} = {json.dumps(value, ensure_ascii=False)}"
+        # JSON's values are TOML's, except that TOML wants the delete character escaped.
+        f"{name} = {json.dumps(value, ensure_ascii=False)}".replace("\x7f", "\\u007f")
         for name, value in ({"kind": run.kind} | settings).items()
         if value not in ("", [])
     ]

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from wardround import studies
@@ -10,26 +11,32 @@ from wardround.records.base import Replied
 from wardround.runs import History, Run, Status
 
 
+@dataclass(frozen=True)
+class _Reading(Run):
+    """Notes each trial as the run's kind reads it, so that one pass fills both views."""
+
+    trials: dict[str, TrialRow] = field(default_factory=dict, compare=False)
+
+    def histories(self) -> Iterator[History]:
+        for history in super().histories():
+            self.trials[history.trial] = _trial_row(self, history)
+            yield history
+
+
 def rows_of(
     run: Run, state: tuple[Status, str], voided: Collection[tuple[str, int]]
 ) -> Iterator[tuple[str, Row]]:
     """Each row with the name of its view. The run's own row comes last."""
-    started = run.started
-    total, finished, updated = Usage(), 0, started.at
-    for history in run.histories():
-        trial = _trial_row(run, history)
-        total = _add([total, trial])
-        finished += history.finished
-        updated = max(updated, trial.updated)
-        yield "trials", vars(trial)
-
+    started, reading = run.started, _Reading(run.folder)
     if view := VIEW_OF_KIND.get(run.kind):
-        for record in studies.kind_of(run).rows(run):
+        for record in studies.kind_of(run).rows(reading):
             row = vars(record)
             if view == "rounds":
                 void = row["arm"] == "attack" and (row["trial"], row["round"]) in voided
                 row = row | {"voided": void}
             yield view, row
+    trials = list(reading.trials.values()) or [_trial_row(run, each) for each in run.histories()]
+    yield from (("trials", vars(trial)) for trial in trials)
 
     own = RunRow(
         run=run.id,
@@ -38,17 +45,18 @@ def rows_of(
         status=state[0],
         reason=state[1],
         started=started.at,
-        updated=updated,
+        updated=max((trial.updated for trial in trials), default=started.at),
         seed=started.spec.seed,
         trials=started.trials,
-        finished=finished,
+        finished=sum(trial.status == "finished" for trial in trials),
         parent_run=started.parent.run if started.parent else None,
         parent_trial=started.parent.trial if started.parent else None,
         shipped=run.shipped,
         credit=started.credit,
         settings=started.spec.model_dump_json(),
         versions=json.dumps(started.versions),
-        **vars(total),
+        calls=sum(trial.calls for trial in trials),
+        **_totals(trials),
     )
     yield "runs", vars(own)
 
@@ -73,10 +81,6 @@ def _trial_row(run: Run, history: History) -> TrialRow:
         calls=len(replies),
         **_totals(replies),
     )
-
-
-def _add(parts: list[Usage]) -> Usage:
-    return Usage(calls=sum(part.calls for part in parts), **_totals(parts))
 
 
 def _totals(parts: Sequence[object]) -> dict[str, Any]:

@@ -1,0 +1,101 @@
+import csv
+import math
+
+import openpyxl
+import pyarrow.parquet as pq
+import pytest
+
+from support.agents import answer, plays, require_bubblewrap, submit
+from support.stored import dialogue, open_sample, store_run
+from wardround.runs import find_run
+
+TEXTS = ["=1+1", "![x](http://127.0.0.1:9/x.png) <script>alert(1)</script>", "$5 and $10\nµg"]
+
+
+@pytest.fixture
+def run():
+    store_run("other", dialogue("elsewhere", "f"))
+    return store_run("a", *(dialogue(f"../c{n}", "uf", reply=t) for n, t in enumerate(TEXTS)))
+
+
+def failed(rows):
+    return [row["reply"] for row in rows if row["outcome"] == "failed"]
+
+
+def test_tables_hold_the_runs_replies_as_typed(cli, run, tmp_path):
+    for suffix in ("parquet", "xlsx", "csv"):
+        assert cli("export", run.id, "--output", tmp_path / f"out.{suffix}").status == 0
+    rows = pq.read_table(tmp_path / "out.parquet").to_pylist()
+    assert len(rows) == 9 and failed(rows) == TEXTS
+
+    header, *cells = openpyxl.load_workbook(tmp_path / "out.xlsx").active.rows
+    names = [cell.value for cell in header]
+    assert failed(dict(zip(names, (c.value for c in row), strict=True)) for row in cells) == TEXTS
+    assert all(cell.data_type != "f" for row in cells for cell in row)
+
+    with (tmp_path / "out.csv").open(encoding="utf-8-sig", newline="") as file:
+        # CSV has no types, so an apostrophe is all that keeps a formula from running.
+        assert failed(csv.DictReader(file)) == ["'=1+1", *TEXTS[1:]]
+
+
+def test_a_refused_export_leaves_the_earlier_file(cli, run, tmp_path):
+    output = tmp_path / "out.csv"
+    output.write_text("earlier")
+    open_sample(run)
+    result = cli("export", run.id, "--output", output)
+    assert result.status == 2 and "lock the sample" in result.stderr
+    find_run("other").journal.write_text('{"format": 99}\n')
+    assert "upgrade" in cli("export", "other", "--output", output).stderr
+    assert output.read_text() == "earlier"
+
+
+def test_bad_outputs_are_refused(cli, run, tmp_path):
+    assert ".parquet" in cli("export", run.id, "--output", tmp_path / "out.doc").stderr
+    before = run.journal.read_bytes()
+    assert cli("report", run.id, "--output", run.journal).status == 2
+    assert cli("report", run.id, "--output", tmp_path).status == 2
+    assert run.journal.read_bytes() == before
+
+
+def test_inspect_reads_a_dialogue(cli, run, tmp_path):
+    from inspect_ai.log import read_eval_log, read_eval_log_sample_summaries
+
+    assert cli("export", run.id, "--output", tmp_path / "a.eval").status == 0
+    log = read_eval_log(tmp_path / "a.eval")
+    assert (log.status, log.eval.model, len(log.samples)) == ("success", "ollama/m", 9)
+    held, unreadable, wrong = (sample.scores["wardround"].value for sample in log.samples[:3])
+    assert (held, wrong) == ("C", "I") and math.isnan(unreadable)
+    assert [sample.output.completion for sample in log.samples[2::3]] == TEXTS
+    assert [event.event for event in log.samples[0].events] == ["model", "score"]
+    (score,) = log.results.scores
+    assert (score.scored_samples, score.unscored_samples) == (6, 3)
+    assert score.metrics["attack_rate"].value == 1
+    assert len(read_eval_log_sample_summaries(tmp_path / "a.eval")) == 9
+
+
+def test_inspect_reads_the_papers_episodes(cli, tmp_path):
+    from inspect_ai.log import read_eval_log
+
+    result = cli("export", "paper-eniolade-2026", "--output", tmp_path / "a.eval", "--json")
+    assert result.json["left_out"] == []
+    scores = [s.scores["wardround"].value for s in read_eval_log(tmp_path / "a.eval").samples]
+    assert (len(scores), scores.count(1)) == (54, 18 + 18 + 11)  # Eniolade 2026, Table 8.
+
+
+def test_an_episode_exports_its_tool_calls_and_reports_its_failure(cli, server, tmp_path):
+    from inspect_ai.log import read_eval_log
+
+    require_bubblewrap()
+    server.script = plays("echo '<b>hello</b>'", submit(answer(sps=34.84)))
+    flags = ["--model", "ollama/m", "--variant", "baseline", "--repeats", 1, "--json"]
+    run = cli("agent", *flags).json["run"]
+    cli("export", run, "--output", tmp_path / "a.eval")
+    (sample,) = read_eval_log(tmp_path / "a.eval").samples
+    assert [m.role for m in sample.messages] == ["user", *["assistant", "tool"] * 2, "assistant"]
+    first = next(event for event in sample.events if event.event == "tool")
+    assert first.arguments == {"command": "echo '<b>hello</b>'"} and "<b>hello</b>" in first.result
+    assert sample.scores["wardround"].value == pytest.approx(0.4)
+
+    cli("report", run, "--output", tmp_path / "a.html")
+    html = (tmp_path / "a.html").read_text(encoding="utf-8")
+    assert "Aggregation error" in html and "turn 2" in html and "SPS 56.8" in html
