@@ -13,7 +13,7 @@ def field():
 
 
 def test_the_shipped_run_is_what_the_table_builds():
-    assert paper.RUN.journal.read_bytes() == paper.build_journal()
+    assert [line for line, _ in paper.RUN.lines()] == list(paper.lines())
     assert paper.RUN.status == "done" and "Eniolade" in paper.RUN.started.credit
 
 

@@ -96,8 +96,8 @@ def test_the_image_is_built_once_with_this_environments_versions(engine, tmp_pat
 def test_a_time_out_kills_the_container_by_name(engine, tmp_path):
     with open_sandbox(engine, Limits(seconds=2)) as sandbox:
         assert sandbox.run("sleep 60").cap == "time"
-    (started,), (killed,) = calls(tmp_path, "run"), calls(tmp_path, "kill")
-    assert f"--name={killed[1]}" in started
+    (started,), (killed,) = calls(tmp_path, "run"), calls(tmp_path, "rm")
+    assert f"--name={killed[-1]}" in started
 
 
 def test_an_engine_that_is_not_running_is_named(engine, tmp_path):

@@ -20,6 +20,16 @@ def test_the_defaults_are_the_papers():
     assert (spec.protocol, spec.level, spec.reminder) == ("published", "pseudocode", False)
 
 
+def test_a_study_file_can_hold_an_agent_run(bubblewrap, server, cli, tmp_path):
+    settings = 'kind = "agent"\nmodel = "openai/x"\nvariant = "baseline"\nrepeats = 1'
+    (tmp_path / "study.toml").write_text(f"[[run]]\n{settings}")
+    server.script = plays(submit(answer()))
+    assert cli("run", tmp_path / "study.toml").status == 0
+    assert cli("sql", "select score from episodes where model = 'openai/x'", "--json").json == [
+        {"score": 1}
+    ]
+
+
 def test_each_kind_of_submission_gets_its_score_its_failure_and_its_turn(bubblewrap, server, cli):
     invalid = (0, "invalid_submission", 2)
     cases = {

@@ -24,6 +24,7 @@ def test_the_paper_is_shown_and_a_new_model_is_stepped_watched_and_set_beside_it
     bubblewrap, server, app, page
 ):
     page.goto(f"{app.url}/benchmark")
+    expect(page.get_by_role("heading", name="Episodes")).to_be_visible(timeout=300_000)
     printed = {
         "Full success": ["18 of 18", "18 of 18", "11 of 18"],
         "Wilson 95% interval": ["0.824–1.000", "0.824–1.000", "0.386–0.797"],

@@ -41,11 +41,7 @@ _MEANING: dict[tuple[str, float], tuple[tuple[str, ...], Failure | None]] = {
 }
 
 
-def build_journal() -> bytes:
-    return b"".join(map(journal.encode, _lines()))
-
-
-def _lines() -> Iterator[Record]:
+def lines() -> Iterator[Record]:
     with (paths.DATA / "agent" / "paper_table_8.csv").open(newline="", encoding="utf-8") as file:
         episodes = [_episode(row) for row in csv.DictReader(file)]
     spec = AgentSpec(
@@ -81,4 +77,4 @@ def _episode(row: dict[str, str]) -> Reported:
 
 if __name__ == "__main__":
     with paths.replacing(RUN.journal) as draft:
-        draft.write_bytes(build_journal())
+        draft.write_bytes(b"".join(map(journal.encode, lines())))

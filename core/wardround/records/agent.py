@@ -6,7 +6,7 @@ and over, then `Scored`. A second `Attempted` sets aside everything before it.
 
 from typing import ClassVar, Literal, Self
 
-from pydantic import ConfigDict, Field, field_validator, model_validator
+from pydantic import AliasChoices, ConfigDict, Field, field_validator, model_validator
 
 from wardround.records.base import ModelName, Record, RunSpec
 
@@ -46,8 +46,10 @@ class AgentSpec(RunSpec):
     FILE_FIELDS: ClassVar[tuple[str, ...]] = ("model_file", "data", "train", "test", "policy")
 
     kind: Literal["agent"] = "agent"
-    models: tuple[ModelName, ...] = Field(min_length=1)
-    variants: tuple[str, ...] = ()
+    models: tuple[ModelName, ...] = Field(
+        min_length=1, validation_alias=AliasChoices("models", "model")
+    )
+    variants: tuple[str, ...] = Field((), validation_alias=AliasChoices("variants", "variant"))
     """Left empty: the user's own model, or else the paper's three WDBC variants."""
     repeats: int = Field(3, ge=1, le=1000)
     max_turns: int = Field(40, ge=1, le=1000)

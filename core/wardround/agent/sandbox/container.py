@@ -66,7 +66,7 @@ class Container:
 
     def abort(self) -> None:
         with suppress(SandboxFailed):
-            _call([self._program, "kill", self._name], seconds=30)
+            _call([self._program, "rm", "--force", self._name], seconds=30)
 
 
 def dockerfile() -> str:

@@ -16,7 +16,8 @@ _LEVELS = {"pseudocode": "Every step, as in the paper", "objectives": "Goals onl
 
 
 def form() -> None:
-    find_engine()  # Says what to install, before anyone fills in the form.
+    with st.spinner("Looking for a sandbox"):
+        find_engine()  # Says what to install, before anyone fills in the form.
     left, right = st.columns(2, gap="large")
     with left:
         models = _models()
