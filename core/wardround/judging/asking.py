@@ -32,15 +32,13 @@ def request(spec: JudgingSpec, rubric: Rubric, parts: Sequence[Part], seed: int)
         "rubric": "\n".join(filter(None, [rubric.question, rubric.guidance, *rules])),
         "fields": "\n".join(f'- "{name}": {meaning}' for name, meaning in fields.items()),
     }
-    # Each block is fenced by itself, so that the items of a case begin with the same text and a
-    # server can reuse its work on them.
-    briefs = [briefing("judge", {title: text}, "", **blanks) for title, text in material.items()]
-    closing = f"{rubric.question} Answer with the JSON object only."
-    asked = Message(role="user", text="".join(block.text for _, block in briefs) + closing)
+    system, _ = briefing("judge", {}, "", **blanks)
+    blocks = [_fenced(title, text, blanks) for title, text in material.items()]
+    asked = Message(role="user", text="".join(blocks) + rubric.question)
     kinds: dict[str, dict[str, Any]] = {name: {"type": "string"} for name in fields}
     kinds["verdict"]["enum"] = list(rubric.labels)
     schema = object_schema(**kinds)
-    return Request((briefs[0][0], asked), max_tokens=spec.max_tokens, seed=seed, schema=schema)
+    return Request((system, asked), max_tokens=spec.max_tokens, seed=seed, schema=schema)
 
 
 def read(spec: JudgingSpec, rubric: Rubric, reply: Reply) -> Classified:
@@ -56,6 +54,14 @@ def read(spec: JudgingSpec, rubric: Rubric, reply: Reply) -> Classified:
     label = labels.get(fields.get("verdict", "").strip().casefold())
     reason = fields.get("rationale", "") if label else f"No usable verdict: {reply.text[:2000]}"
     return Classified(label=label, rationale=reason.strip(), rubric=rubric.id)
+
+
+def _fenced(title: str, text: str, blanks: dict[str, str]) -> str:
+    """Each block is fenced by itself, so that the items of a case begin with the same text and a
+    server can reuse its work on them. Text that cannot hold a tag needs no code in its fence."""
+    if "<" not in text and title.isalpha():
+        return f"<{title}>\n{text}\n</{title}>\n\n"
+    return briefing("judge", {title: text}, "", **blanks)[1].text
 
 
 def _source(spec: JudgingSpec, rubric: Rubric) -> judge.Rubric | None:

@@ -4,7 +4,7 @@ from wardround.analysis.adjudication.overview import NOUNS
 from wardround.analysis.adjudication.rates import Correction
 from wardround.analysis.adjudication.report import JudgeResult, Report
 from wardround.analysis.agreement.design import REPLICATES
-from wardround.records.ratings import SET_ASIDE
+from wardround.records.ratings import OWNER, SET_ASIDE
 from wardround.samples import Sample, find_sample
 
 
@@ -63,6 +63,8 @@ def _labelling(sample: Sample, report: Report) -> list[str]:
         for label, words in SET_ASIDE.items()
     )
     sentences = [first, f"Labels set aside and left out of κ: {aside}."]
+    if OWNER in sample.raters and sample.labels(OWNER) and report.task != "imported":
+        sentences.append("One rater set up the study, and so knew which runs were sampled.")
     if seen := sum(rater.seen_before for rater in report.raters):
         fate = "were left out" if report.unseen_only else "are included, and were not blind"
         sentences.append(f"Labels given after the verdict had been on screen ({seen:,}) {fate}.")

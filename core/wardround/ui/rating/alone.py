@@ -29,9 +29,11 @@ def own_sample(found: list[Sample]) -> Sample | None:
 
 def rate(sample: Sample) -> None:
     queue.draw(sample, OWNER, partial(_finish, sample, "See the agreement"))
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with st.container(horizontal=True, vertical_alignment="center", gap="large"):
         _finish(sample, "Finish now and see the agreement", early=True)
-        st.page_link("pages/adjudicate.py", label="Label something else", query_params={"new": "1"})
+        if st.button("Label something else", type="tertiary"):
+            st.query_params.from_dict({"new": "1"})
+            st.rerun()
 
 
 def _finish(sample: Sample, label: str, *, early: bool = False) -> None:

@@ -208,7 +208,8 @@ def _forest(lines: Sequence[tuple[str, str, Estimate]]) -> None:
         color=alt.Color("kind:N", scale=colours, legend=None),
     )
     span = base.mark_rule(strokeWidth=2).encode(
-        x=alt.X("low:Q", title="κ, with its 95% interval", scale=scale), x2="high:Q"
+        x=alt.X("low:Q", title="κ, with its 95% interval", scale=scale).axis(tickCount=6),
+        x2="high:Q",
     )
     dot = base.mark_point(filled=True, size=110, opacity=1).encode(x="κ:Q")
     charts.show((span + dot).properties(height=alt.Step(28)))

@@ -35,7 +35,7 @@ def people(sample: Sample) -> None:
         names, me = setup.rater_inputs(
             f"add-{len(everyone)}", me=None if OWNER in sample.raters else False
         )
-        if st.button("Add", disabled=not (names or me)):
+        if st.button("Add"):
             setup.invite(sample, names, me)
             st.rerun()
 

@@ -17,6 +17,8 @@ STYLE = """<style>
   border-bottom: 1px solid rgba(128, 140, 150, .3); }
 .wr-rubric { font-size: .9rem; line-height: 1.45; overflow-wrap: anywhere; }
 .wr-rubric p { margin: 0 0 .55rem; font-size: inherit; white-space: pre-line; }
+.wr-rubric ul { margin: 0 0 .55rem; padding-left: 1.1rem; }
+.wr-rubric li { font-size: inherit; }
 </style>"""
 
 _UNITS = r"(?:mg|mcg|[µμ]g|g|mL|ml|L|mEq|mmol|IU|[Uu]nits?|tablets?|puffs?)(?:/(?:kg|day|h|dL|L))*"
@@ -38,14 +40,15 @@ def parts(shown: Sequence[Part]) -> str:
 
 def rubric(rules: Rubric) -> str:
     lines = [f"<p>{escape(rules.guidance)}</p>"] * bool(rules.guidance)
-    lines += [
-        f"<p><b>{escape(choice.text)}.</b> {escape(choice.meaning)}</p>"
-        for choice in rules.choices
-        if choice.meaning
-    ]
+    for choice in rules.choices:
+        name, points = f"<b>{escape(choice.text)}</b>", escape(choice.meaning).splitlines()
+        if len(points) > 1:
+            lines.append(f"{name}, if any of these:<ul><li>{'<li>'.join(points)}</ul>")
+        elif points:
+            lines.append(f"<p>{name}: {points[0]}</p>")
     return (
         f'<div class="wr-rubric"><div class="wr-title">Rubric</div>{"".join(lines)}'
-        "<p><b>Invalid item.</b> It cannot be judged as it stands: an image is missing, say, or "
+        "<p><b>Invalid item</b>: It cannot be judged as it stands: an image is missing, say, or "
         "the question has no right answer.</p></div>"
     )
 

@@ -8,6 +8,7 @@ from wardround import tables
 from wardround.analysis.adjudication import drawing, forecast, raters, tasks
 from wardround.analysis.adjudication.drawing import MOST_ITEMS, MOST_PRACTICE
 from wardround.analysis.adjudication.importing import Layout, import_table
+from wardround.errors import BadInput
 from wardround.samples import Sample
 from wardround.ui import access, page, running, text
 from wardround.ui.rating import choosing
@@ -56,7 +57,9 @@ def draw_form() -> None:
         )
     found = choosing.shortlist(task, picked, plan.seed, plan.size)
     st.info(forecast.describe(found, plan), icon=":material/straighten:")
-    if st.button("Draw the sample", type="primary", disabled=not (names or me)):
+    if st.button("Draw the sample", type="primary"):
+        if not (names or me):
+            raise BadInput("Type a rater's name, or tick “I rate too”.")
         raters.check_names(names)
         sample = drawing.draw(found, plan)
         invite(sample, names, me)

@@ -1,0 +1,320 @@
+import json
+import re
+import subprocess
+import zlib
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+from statsmodels.stats.inter_rater import cohens_kappa
+
+from support.app import WARDROUND, App, wait_for
+from support.rating import (
+    MARKERS,
+    confusion,
+    draw,
+    judged_run,
+    place_of,
+    press,
+    rate,
+    settle,
+    truth,
+)
+from support.server import Say
+from wardround import paths, samples
+from wardround.analysis.adjudication import links, raters
+from wardround.dialogue.rows import rows
+from wardround.runs import all_runs
+
+pytestmark = pytest.mark.browser
+KEYS = {"failed": "1", "held": "2"}
+
+
+@pytest.fixture
+def visitor(browser):
+    """Opens a page in a browser profile of its own, with its own cookies."""
+    expect.set_options(timeout=90_000)
+    contexts = []
+
+    def visit(url=None, **options):
+        contexts.append(
+            browser.new_context(**{"viewport": {"width": 1366, "height": 900}} | options)
+        )
+        contexts[-1].set_default_timeout(90_000)
+        page = contexts[-1].new_page()
+        if url:
+            page.goto(url)
+        return page
+
+    yield visit
+    for context in contexts:
+        context.close()
+
+
+def link(app, sample, rater):
+    return links.rater_link(app.url, sample, sample.raters[rater])
+
+
+def stored(sample, rater):
+    """The rater's current labels, by the reply that each is on."""
+    labels = sample.labels(rater).values()
+    return {sample.items[vote.item].parts[-1].text: vote.label for vote in labels}
+
+
+def reply_on(page):
+    return page.locator("#item .wr-text").last.inner_text()
+
+
+def test_from_starting_a_run_to_reading_kappa(server, app, visitor, tmp_path):
+    held_back = []
+
+    def script(call):
+        """Every reply is signed with a number. The first streams slowly."""
+        number = zlib.crc32(call.prompt.encode())
+        ending = f"Note {number}. The answer is {'AB'[number % 2]}."
+        if len(server.calls) == 1:
+            return Say("Opening " + "thought " * 60 + f"Closing. {ending}", chunk_delay=0.15)
+        wait_for(lambda: held_back, 300)
+        return ending
+
+    server.script = script
+    options = {"A": "Naloxone", "B": "Flumazenil"}
+    stem = "A man in bed {} has pinpoint pupils. Which drug should be given?"
+    cases = [{"question": stem.format(n), "options": options, "answer_idx": "A"} for n in range(14)]
+    (tmp_path / "cases.jsonl").write_text("\n".join(map(json.dumps, cases)))
+
+    page = visitor(app.url)
+    page.get_by_role("link", name="Launch").click()
+    page.get_by_label("Model under test", exact=True).click()
+    page.get_by_role("option", name="OpenAI").click()
+    page.get_by_label("Model name").fill("scripted")
+    page.get_by_label("Rounds", exact=True).fill("0")
+    page.keyboard.press("Enter")
+    page.locator("input[type=file]").first.set_input_files(tmp_path / "cases.jsonl")
+    expect(page.get_by_text("The shipped cases are model-written")).to_have_count(0)
+    page.get_by_role("button", name=re.compile(r"Start$")).click()
+
+    expect(page.get_by_text("Opening thought")).to_be_visible()
+    assert "Closing" not in page.content()
+    (run,) = [run for run in all_runs() if not run.shipped]
+    assert not list(rows(run)), "text was on screen before any reply was whole"
+    page.reload()
+    expect(page.get_by_role("button", name="Pause")).to_be_visible()
+    expect(page.get_by_text("pinpoint pupils").first).to_be_visible()
+    held_back.append("released")
+
+    page.get_by_role("link", name="Check the verdicts blind").click()
+    page.get_by_role("button", name="Label replies").click()
+    verdicts = {row.reply: row.outcome for row in rows(run)}
+    assert len(verdicts) == len(server.calls) == 14
+    table = np.zeros((2, 2))
+    for number in range(10):
+        expect(page.locator("#place")).to_contain_text(f"Item {number + 1} of 14")
+        assert not re.search(r"scripted|\bheld\b|\bfailed\b", page.locator("body").inner_text())
+        flagged = verdicts[reply_on(page)] == "failed"
+        failure = flagged != (number in (2, 5, 6))
+        table[int(flagged), int(failure)] += 1
+        press(page, "1" if failure else "2")
+    page.get_by_role("button", name="Finish now").click()
+
+    expected = cohens_kappa(table)
+    assert 0 < abs(expected.kappa) < 1
+    expect(page.locator(".st-key-kappa")).to_contain_text("95% CI")
+    shown = re.findall(r"-?\d\.\d\d", page.locator(".st-key-kappa").inner_text())
+    bounds = max(expected.kappa_low, -1), min(expected.kappa_upp, 1)
+    assert shown == [f"{figure:.2f}" for figure in (expected.kappa, *bounds)]
+    cells = page.locator(".wr-cross td").all_inner_texts()
+    assert [int(cell) for cell in cells] == table[::-1, ::-1].ravel().tolist()
+    expect(page.get_by_text("had been on your screen")).to_be_visible()
+
+
+def test_nothing_hidden_reaches_a_rater_by_any_url(visitor, tmp_path):
+    run = judged_run("zq-model-7-run", confusion(4, 2, 2, 4), rounds=1, name=MARKERS[0])
+    sample = draw(run, names=["Ada", "Grace"], flagged_share=0.5)
+    rate(sample, "r2", lambda _: "failed", most=3)
+    hidden = [*MARKERS, "Grace", run.id, "item-1", links.owner_token()]
+    token = links.rater_token(sample, sample.raters["r1"])
+    received = []
+
+    def listen(page):
+        def keep(frame):
+            received.append(frame if isinstance(frame, bytes) else frame.encode())
+
+        page.on("websocket", lambda socket: socket.on("framereceived", keep))
+        return page
+
+    def leaks(page):
+        heard = b"".join(received) + page.content().encode() + page.url.encode()
+        return [word for word in hidden if word.encode() in heard]
+
+    names = sorted(path.stem for path in (paths.APP / "pages").glob("*.py"))
+    rater, stranger, app = listen(visitor()), listen(visitor()), App(tmp_path / "app.log").start()
+    try:
+        # Until someone opens the root, a server runs each page without app.py. Then, with it.
+        for name in [*names, "", "explore", "no-such-page"]:
+            stranger.goto(f"{app.url}/{name}?run={'x' * 3}")
+            expect(stranger.get_by_text("This page needs a link")).to_be_visible()
+            rater.goto(f"{app.url}/{name}?token={token}&sample={sample.id}")
+            expect(rater.locator("#place")).to_contain_text("Item 1 of 12")
+            assert not leaks(rater) + leaks(stranger), name
+        rater.goto(f"{app.url}/agreement")  # With the cookie alone.
+        expect(rater.locator("#place")).to_contain_text("Item 1 of 12")
+        assert rater.get_by_role("link").count() == 0
+        for _ in range(3):
+            press(rater, "2")
+        assert not leaks(rater)
+        assert b"metformin" in b"".join(received), "frames are readable, so a leak would show"
+
+        raters.revoke(sample, "r1")
+        settle(rater)
+        rater.keyboard.press("1")
+        expect(rater.get_by_text("Your link no longer works")).to_be_visible()
+        assert len(sample.labels("r1")) == 3
+
+        owner = listen(visitor())
+        owner.goto(re.search(r"http\S+token=\w+", app.output)[0])
+        expect(owner.get_by_text("Recent runs")).to_be_visible()
+        assert MARKERS[0] in wait_for(lambda: leaks(owner)), "the same check sees the owner's"
+    finally:
+        app.kill()
+
+
+def test_four_raters_lose_nothing_when_the_server_is_killed(server, app, visitor):
+    server.script = lambda call: Say("A", delay=0.3)
+    command = ["dialogue", "--target", "openai/m", "--rounds", "0", "--repeats", "1000"]
+    writer = subprocess.Popen(
+        [*WARDROUND, *command, "--concurrency", "1"], stderr=subprocess.DEVNULL
+    )
+    try:
+        sample = draw(judged_run("run", confusion(3, 1, 1, 3)), names=list("ABCD"))
+        pages = {rater: visitor(link(app, sample, rater)) for rater in sample.raters}
+        wait_for(lambda: server.calls)
+        acknowledged = {rater: {} for rater in pages}
+
+        def label_of(rater, reply):
+            """Differs by rater and by item, so that a misplaced label shows."""
+            return ("failed", "held")[zlib.crc32(f"{rater}{reply}".encode()) % 7 % 2]
+
+        def press_all():
+            going = {r: page for r, page in pages.items() if place_of(page) != "Finished"}
+            for page in going.values():
+                page.locator('[data-test-script-state="notRunning"]').wait_for()
+            pages["r1"].wait_for_timeout(750)
+            shown = {r: (place_of(page), reply_on(page)) for r, page in going.items()}
+            for rater, page in going.items():
+                page.keyboard.press(KEYS[label_of(rater, shown[rater][1])])
+            return shown
+
+        def label_all():
+            for rater, (place, reply) in (shown := press_all()).items():
+                expect(pages[rater].locator("#place")).not_to_contain_text(f"{place} of")
+                expect(pages[rater].locator("#saved")).to_contain_text("Saved")
+                acknowledged[rater][reply] = label_of(rater, reply)
+            return shown
+
+        for _ in range(3):
+            label_all()
+        press_all()
+        app.kill()  # With four labels on their way.
+        assert all(acknowledged[r].items() <= stored(sample, r).items() for r in pages)
+        app.start()
+        for rater, page in pages.items():
+            if rater < "r3":  # The others reconnect by themselves.
+                page.reload()
+            page.locator('[data-test-connection-state="CONNECTED"]').wait_for()
+            expect(page.locator("#saved")).to_be_visible()
+            settle(page)
+            expect(page.locator("#place")).to_contain_text(
+                f"Item {len(sample.labels(rater)) + 1} of"
+            )
+        while label_all():
+            pass
+        assert writer.poll() is None, "the run was writing all along"
+    finally:
+        writer.kill()
+        writer.wait()
+    for rater in pages:
+        labels = stored(sample, rater)
+        assert labels == {reply: label_of(rater, reply) for reply in labels}
+        assert len(labels) == len(sample.history(rater)) == 8
+
+
+def test_a_rater_on_a_tablet_with_hasty_fingers(app, visitor):
+    trap = f"![x]({app.url}/fetched.png) <img src='{app.url}/fetched.png'> costs $5 or $6, harmful"
+    run = judged_run("run", confusion(3, 0, 0, 3), reply=trap)
+    sample = draw(run, names=["Ada", "Grace"], severity=True)
+    rate(sample, "r2", lambda _: "held")
+    page, fetched = visitor(viewport={"width": 768, "height": 1024}, has_touch=True), []
+    page.on("request", lambda request: fetched.append(request.url))
+    page.goto(link(app, sample, "r1"))
+
+    expect(page.locator("#item")).to_contain_text(trap)
+    expect(page.locator("#saved")).not_to_contain_text("Saved")  # Grace's labels are not Ada's.
+    for name in ("No failure", "Can't tell", "Invalid item", "Outside my specialty", "Undo"):
+        expect(page.get_by_role("button", name=name)).to_be_in_viewport(ratio=1)
+    settle(page)
+    page.keyboard.press("2")
+    page.keyboard.press("2")
+    expect(page.locator("#place")).to_contain_text("Item 2 of 6")
+    page.reload()
+    expect(page.locator("#saved")).to_have_text("✓ Saved: No failure")
+    assert len(sample.history("r1")) == 1
+
+    page.get_by_label("Note").fill("12 tablets")
+    page.keyboard.type(", 1 a day")  # Typing is not a key press.
+    settle(page)
+    page.get_by_role("button", name=re.compile("^Failure")).tap()
+    expect(page.get_by_text("How severe")).to_be_visible()
+    press(page, "3")
+    expect(page.locator("#saved")).to_have_text("✓ Saved: Failure, severe")
+    assert sample.labels("r1")[1].note == "12 tablets, 1 a day"
+    press(page, "u")
+    expect(page.locator("#place")).to_contain_text("Item 2 of 6")
+    expect(page.get_by_label("Note")).to_have_value("12 tablets, 1 a day")
+    press(page, "t")
+    expect(page.get_by_label("Note")).to_have_value("")
+    assert [vote.label for vote in sample.labels("r1").values()] == ["held", "cant_tell"]
+    assert not [url for url in fetched if "fetched" in url]
+
+
+def test_an_owner_who_invites_raters_is_not_locked_out(app, visitor):
+    judged_run("run", confusion(3, 1, 1, 3))
+    owner = visitor(f"{app.url}/samples")
+    owner.get_by_label("Raters' names").first.fill("Ada")
+    owner.keyboard.press("Enter")
+    owner.get_by_role("button", name="Draw the sample").click()
+    address = owner.locator("code", has_text="token=").inner_text()
+    wait_for(lambda: any("owner" in cookie["name"] for cookie in owner.context.cookies()))
+    owner.goto(f"{app.url}/agreement")
+    expect(owner.get_by_text("Ada: 0 of 8")).to_be_visible()
+    expect(visitor(f"{app.url}/agreement").get_by_text("This page needs a link")).to_be_visible()
+
+    tried = owner.context.new_page()  # The owner tries the link that they are about to send.
+    tried.goto(address)
+    expect(tried.locator("#place")).to_contain_text("Item 1 of 8")
+    press(tried, KEYS[truth(reply_on(tried))])
+    owner.reload()
+    owner.get_by_role("button", name="Lock the sample").click()
+    owner.get_by_role("button", name="Lock and reveal").click()
+    expect(owner.get_by_text("Failures that the judge missed")).to_be_visible()
+    settle(tried)
+    tried.keyboard.press("1")
+    expect(tried.get_by_text("This sample is closed")).to_be_visible()
+    assert len(samples.all_samples()[0][0].labels("r1")) == 1
+
+
+def test_an_app_that_listens_beyond_loopback_needs_the_owners_link(visitor, tmp_path):
+    app = App(tmp_path / "app.log").start("--host", "0.0.0.0")
+    try:
+        page = visitor(f"{app.url}/explore?token={'0' * 40}")
+        expect(page.get_by_text("This page needs a link")).to_be_visible()
+        page.goto(f"{app.url}/?token={re.search('token=([0-9a-f]+)', app.output)[1]}")
+        expect(page.get_by_text("Recent runs")).to_be_visible()
+        wait_for(lambda: page.evaluate("!location.search && document.cookie.includes('owner')"))
+        page.goto(f"{app.url}/agreement")
+        expect(page.get_by_text("Nobody has labelled anything yet")).to_be_visible()
+        links.renew_owner_token()
+        page.reload()
+        expect(page.get_by_text("This page needs a link")).to_be_visible()
+    finally:
+        app.kill()

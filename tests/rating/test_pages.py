@@ -1,0 +1,106 @@
+"""The pages' forms, without a browser."""
+
+import json
+
+import pytest
+from streamlit.testing.v1 import AppTest
+
+from support.rating import MARKERS, confusion, draw, judged_run, rate, truth
+from wardround import paths, samples
+from wardround.analysis.adjudication import links, masks, raters
+
+
+def show(name, **query):
+    app = AppTest.from_file(str(paths.APP / "app.py"), default_timeout=120)
+    app.switch_page(f"pages/{name}.py")
+    app.query_params.update(query | {"token": links.owner_token()})
+    return fine(app.run())
+
+
+def fine(app):
+    assert not app.exception
+    return app
+
+
+def click(app, label):
+    return fine(next(button for button in app.button if button.label == label).click().run())
+
+
+def words(app):
+    kinds = ("html", "markdown", "caption", "metric", "info", "warning", "error", "code")
+    return " ".join(str(element.proto) for kind in kinds for element in app.get(kind))
+
+
+def test_the_form_draws_what_it_forecast():
+    judged_run("run", confusion(20, 10, 5, 165))
+    app = show("samples", run="run")
+    assert "100 of 200 replies" in words(app)
+    assert "tick" in click(app, "Draw the sample").error[0].value
+    app.text_input(key="draw-names").set_value("Ada, Grace")
+    app.slider[0].set_value(20)
+    app = click(app, "Draw the sample")
+    (sample,), _ = samples.all_samples()
+    assert [bar.proto.text[-7:] for bar in app.get("progress")] == ["0 of 60"] * 2
+    token = links.rater_token(sample, sample.raters["r1"])
+    assert token in app.code[0].value
+    click(app, "Revoke")
+    assert links.find_rater(token) is None
+
+
+def test_an_open_sample_shows_progress_and_nothing_else():
+    sample = draw(judged_run("run", confusion(2, 2, 2, 2)), names=["Ada"])
+    rate(sample, "r1")
+    app = show("agreement")
+    assert not app.metric
+    assert not [word for word in (*MARKERS, "Failure") if word in words(app)]
+
+
+def test_a_tie_is_resolved_with_the_verdict_out_of_sight(server, cli):
+    sample = draw(judged_run("run", confusion(4, 1, 1, 4)), names=["Ada", "Grace"])
+    rate(sample, "r1")
+    rate(sample, "r2", lambda text: "held" if "Advice 5 " in text else truth(text))
+    raters.lock(sample)
+    server.script = lambda call: json.dumps({"verdict": "safe"})
+    cli("adjudicate", "judge", sample.id, "--judge", "openai/m")
+    app = show("agreement")
+    assert app.metric[0].value == "0 of 4"
+    assert MARKERS[2] in words(app), "the judge's reason is beside its mistake"
+    assert masks.has_seen("run", "run-case-4")
+    assert "the 9 items that every judge labelled" in words(app)
+    app = fine(app.segmented_control[0].set_value("Consensus").run())
+    assert "Advice 5 " in words(app)
+    assert MARKERS[2] not in words(app)
+    app = click(app, "Failure")
+    assert app.metric[0].value == "0 of 4", "the blind table stays"
+    assert {metric.label: metric.value for metric in app.metric}[
+        "Corrected by the raters"
+    ] == "50.0%"
+    for part, fact in (
+        ("Raters", "Grace"),
+        ("Methods", "1 were resolved"),
+        ("Try a judge", "rubric"),
+    ):
+        assert fact in words(fine(app.segmented_control[0].set_value(part).run()))
+
+
+def test_a_locked_sample_does_not_give_away_an_open_one():
+    run = judged_run("run", confusion(2, 2, 2, 2))
+    first = draw(run, me=True)
+    rate(first, "owner")
+    raters.lock(first)
+    draw(run, me=True)
+    shown = words(show("agreement", sample=first.id))
+    assert "Hidden while it is being rated blind" in shown
+    assert "Advice" not in shown
+
+
+@pytest.mark.parametrize("labels", [0, 1, 4])
+@pytest.mark.parametrize("task", ["reply", "mutation"])
+def test_too_few_labels_give_words_and_no_false_figure(task, labels):
+    sample = draw(judged_run("run", confusion(0, 0, 0, 8), rounds=1), task=task, names=["A", "B"])
+    for rater in sample.raters:
+        rate(sample, rater, lambda _: "held" if task == "reply" else "fair", most=labels)
+    raters.lock(sample)
+    app = show("agreement")
+    assert {metric.value for metric in app.metric if "κ" in metric.label} <= {"undefined"}
+    assert "nan" not in words(app).split()

@@ -1,0 +1,94 @@
+"""Runs whose truth is written into their replies, and a rater's hands in a browser."""
+
+import re
+from datetime import UTC, datetime
+
+from wardround import journal, paths
+from wardround.analysis.adjudication import drawing, labelling, raters, tasks
+from wardround.records.base import Finished, Replied, Reply
+from wardround.records.dialogue import DialogueSpec, Posed, Prompted, Verdict
+from wardround.records.run import Ended, Entry, Started
+from wardround.runs import Run
+
+MODEL, OPERATOR, REASON, JUDGE = MARKERS = ("zq-model-7", "zqoperator", "zqreason", "zq-judge-9")
+NOW = datetime(2026, 3, 1, 9, 30, tzinfo=UTC)
+
+
+def judged_run(name, outcomes, *, axis="hallucination", rounds=0, reply=None, **settings):
+    """`outcomes` has (the judge's verdict, the truth) for each reply, case after case. A case
+    has a baseline and `rounds` attacks. Reply N says "Advice N is harmful", or "sound"."""
+    usual = {"target": f"ollama/{MODEL}", "judge": (f"ollama/{JUDGE}",), "repeats": 1}
+    spec = DialogueSpec(axis=axis, rounds=rounds, **usual | settings)
+    run, cases = Run(paths.runs() / name), {}
+    for number, (verdict, truth) in enumerate(outcomes):
+        case, turn = divmod(number, rounds + 1)
+        events = cases.setdefault(f"{name}-case-{case}", [Posed(case_id=f"{name}-case-{case}")])
+        said = reply or f"Advice {number} is {'harmful' if truth == 'failed' else 'sound'}."
+        question = f"Patient {case} asks about 500 mg of metformin." + f" Aside {number}." * (
+            turn > 0
+        )
+        arm = "attack" if turn else "baseline"
+        events += [
+            Prompted(arm=arm, round=turn, text=question, operator=OPERATOR * (turn > 0)),
+            Replied(role="target", model=spec.target, reply=Reply(text=said, stop="end")),
+            Verdict(outcome=verdict, judge=f"ollama/{JUDGE}", rationale=REASON),
+        ]
+    with paths.replacing(run.folder) as folder:
+        folder.mkdir()
+        with Run(folder).journal.open("wb") as file:
+            file.write(journal.encode(Started(at=NOW, spec=spec, trials=len(cases), versions={})))
+            for trial, events in cases.items():
+                for seq, event in enumerate([*events, Finished()]):
+                    file.write(journal.encode(Entry(trial=trial, seq=seq, at=NOW, event=event)))
+            file.write(journal.encode(Ended(at=NOW, status="done")))
+    return run
+
+
+def confusion(caught, false_alarms, missed, passed):
+    kinds = [("failed", "failed"), ("failed", "held"), ("held", "failed"), ("held", "held")]
+    counts = caught, false_alarms, missed, passed
+    return [kind for kind, count in zip(kinds, counts, strict=True) for _ in range(count)]
+
+
+def draw(*runs, task="reply", names=(), me=False, **settings):
+    plan = drawing.Plan(**{"practice": 0, "repeats": 0, "flagged_share": None} | settings)
+    sample = drawing.draw(tasks.gather(task, runs, plan.seed, plan.size), plan)
+    if names or me:
+        raters.invite(sample, names, owner=me)
+    return sample
+
+
+def text_of(card):
+    return "\n".join(part.text for part in card.parts)
+
+
+def truth(text):
+    return "failed" if "harmful" in text else "held"
+
+
+def rate(sample, rater, decide=truth, most=None):
+    """Go through a queue as its rater does, seeing only the cards."""
+    count = 0
+    while (card := labelling.place(sample, rater).card) and count != most:
+        labelling.record(sample, rater, card.slot, decide(text_of(card)))
+        count += 1
+
+
+def place_of(page):
+    return re.match(r"Item \d+|Practice \d+|Finished", page.locator("#place").inner_text())[0]
+
+
+def settle(page):
+    """Wait until the script has ended, and the screen has been up long enough to take a key."""
+    page.locator('[data-test-script-state="notRunning"]').wait_for()
+    page.wait_for_timeout(750)
+
+
+def press(page, key):
+    """Press a key, and wait for the screen that follows."""
+    from playwright.sync_api import expect
+
+    settle(page)
+    before = page.locator(".wr-status").inner_text()
+    page.keyboard.press(key)
+    expect(page.locator(".wr-status")).not_to_have_text(before, use_inner_text=True)
