@@ -14,11 +14,11 @@ from wardround.audit.subject import Flags, Floats
 Flipped = Callable[[Floats], Flags]
 """From points of shape (tries, patients, columns) to whether each changes its patient's label."""
 
-BISECTIONS = 9
+CUTS = np.array([0.25, 0.5, 0.75])
+NARROWINGS = 4
+"""Quartering four times is as exact as halving eight times, in half as many calls."""
 PROBE_RADIUS = 0.3
 """Of the distance so far. Far wider than the paper's, so that it sees past a tree's corners."""
-MEMORY = 0.6
-"""The weight that earlier estimates of the boundary's direction keep."""
 JUMPS = np.array([1, 0.5, 0.25, 0.1])
 
 
@@ -36,40 +36,41 @@ def hop_skip_jump(
     free: Flags,
     queries: int,
     generator: np.random.Generator,
-    rounds: int = 12,
 ) -> Crossing:
     """The nearest flipping point found for each row of `origin`, given one in `start`.
 
-    Only `free` cells move. At most `queries` points are tried for each patient.
+    Only `free` cells move. At most `queries` points, 100 or more, are tried for each patient.
     """
-    fixed_cost = BISECTIONS + len(JUMPS)
-    rounds = max(0, min(rounds, (queries - BISECTIONS) // (3 * fixed_cost)))
-    probes = (queries - BISECTIONS) // max(1, rounds) - fixed_cost
+    narrowing = NARROWINGS * len(CUTS)
+    fixed_cost = narrowing + len(JUMPS)
+    rounds = round((queries / 10) ** 0.5)
+    probes = (queries - narrowing) // rounds - fixed_cost
     everyone = np.arange(len(origin))
-    here = best = _bisect(flipped, origin, start)
-    normal = np.zeros_like(origin)
+    here = best = _narrow(flipped, origin, start)
     for round_ in range(1, rounds + 1):
         distance = _length(here - origin)
         directions = _directions(probes, origin.shape[1], generator)
         answers = flipped(here + directions[:, None] * (PROBE_RADIUS * distance * free))
+        # Less their mean, which lowers the noise, unless all agree and nothing would be left.
         votes = answers - answers.mean(0) + (answers.all(0) * 1.0 - ~answers.any(0))
-        estimate = votes.T @ directions * free
-        normal = MEMORY * normal + estimate / _length(estimate)
+        normal = votes.T @ directions * free
 
         jumps = here + JUMPS[:, None, None] * (distance / round_**0.5 * normal / _length(normal))
         landed = flipped(jumps)
         beyond = np.where(landed.any(0)[:, None], jumps[landed.argmax(0), everyone], here)
-        here = _bisect(flipped, origin, beyond)
+        here = _narrow(flipped, origin, beyond)
         best = np.where(_length(here - origin) < _length(best - origin), here, best)
-    return Crossing(best, BISECTIONS + rounds * (probes + fixed_cost))
+    return Crossing(best, narrowing + rounds * (probes + fixed_cost))
 
 
-def _bisect(flipped: Flipped, origin: Floats, beyond: Floats) -> Floats:
-    near, far = origin, beyond
-    for _ in range(BISECTIONS):
-        middle = (near + far) / 2
-        crossed = flipped(middle[None])[0, :, None]
-        near, far = np.where(crossed, near, middle), np.where(crossed, middle, far)
+def _narrow(flipped: Flipped, origin: Floats, beyond: Floats) -> Floats:
+    """The first flipping point on the line from `origin` to `beyond`."""
+    near, far, everyone = origin, beyond, np.arange(len(origin))
+    for _ in range(NARROWINGS):
+        inner = near + CUTS[:, None, None] * (far - near)
+        first = np.vstack([flipped(inner), np.ones(len(origin), dtype=bool)]).argmax(0)
+        line = np.concatenate([near[None], inner, far[None]])
+        near, far = line[first, everyone], line[first + 1, everyone]
     return far
 
 

@@ -28,6 +28,7 @@ CELLS_PER_CALL = 50_000_000
 def quiet() -> Iterator[None]:
     """Libraries warn of things that users cannot act on. What matters becomes a note."""
     with warnings.catch_warnings(), np.errstate(all="ignore"):
+        warnings.resetwarnings()  # A forest copies every filter again for each of its trees.
         warnings.simplefilter("ignore")
         yield
 

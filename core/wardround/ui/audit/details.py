@@ -41,7 +41,7 @@ def robustness(robust: Robust) -> None:
     if boundary.median.estimate is not None:
         figures.caption(
             f"From yes-or-no answers alone ({boundary.queries:,} for each of {boundary.patients:,} "
-            f"patients), the median distance to a flip, in SD, is {_figure(boundary.median, '.2f')}."
+            f"patients), a flip is a median of {_figure(boundary.median, '.2f')} SD away."
         )
 
 

@@ -1,0 +1,116 @@
+"""The label-only attack against ART's HopSkipJump, and the SPS against a walk of single calls.
+
+    pip install adversarial-robustness-toolbox
+    python benchmarks/audit_attacks.py
+
+Both attacks get the same model, patients and starting points, in units of the training SD with no
+ranges, and ours gets no more queries than ART used. On the forest ART is timed on a sample of the
+rows and its time is scaled up; distances are then compared on that sample.
+"""
+
+import argparse
+import time
+import warnings
+
+import numpy as np
+from art.attacks.evasion import HopSkipJump
+from art.estimators.classification import BlackBoxClassifier
+
+from wardround.audit import sps
+from wardround.audit.label_only import hop_skip_jump
+from wardround.audit.variants import load_variant
+
+
+def timed(work):
+    began = time.process_time()
+    return work(), time.process_time() - began
+
+
+def compare_attacks(name, rows, art_rows):
+    subject = load_variant(name)
+    centre, sd = subject.train.x.mean(0), subject.train.x.std(0)
+    asked = []
+
+    def decide(points):
+        flat = points.reshape(-1, len(sd))
+        asked.append(len(flat))
+        return subject.model.decide(centre + flat * sd).reshape(points.shape[:-1])
+
+    origin, known = (subject.test.x[:rows] - centre) / sd, (subject.train.x - centre) / sd
+    label, known_label = decide(origin), decide(known)
+    apart = np.linalg.norm(origin[:, None] - known, axis=2)
+    start = known[np.where(label[:, None] == known_label, np.inf, apart).argmin(1)]
+
+    np.random.seed(0)
+    box = BlackBoxClassifier(lambda x: np.eye(2)[decide(x).astype(int)], (len(sd),), 2, (-1e3, 1e3))
+    art = HopSkipJump(box, batch_size=4096, max_iter=10, verbose=False)
+    asked.clear()
+    theirs, their_time = timed(lambda: art.generate(origin[:art_rows], x_adv_init=start[:art_rows]))
+    their_queries = sum(asked) // art_rows
+
+    asked.clear()
+    free, generator = np.ones(origin.shape, dtype=bool), np.random.default_rng(0)
+    crossing, our_time = timed(
+        lambda: hop_skip_jump(
+            lambda points: decide(points) != label, origin, start, free, their_queries, generator
+        )
+    )
+    our_queries = sum(asked) // rows
+    assert (decide(crossing.points) != label).all()
+    ours = np.linalg.norm(crossing.points - origin, axis=1)
+    their_median = np.median(np.linalg.norm(theirs - origin[:art_rows], axis=1))
+    their_time *= rows / art_rows
+    print(
+        f"{name:<11}{art_rows:>9}{our_queries:>8}/{their_queries:<6}{our_time:>8.2f}"
+        f"{their_time:>9.1f}{their_time / our_time:>7.0f}x"
+        f"{np.median(ours[:art_rows]):>9.3f}/{their_median:.3f}",
+        flush=True,
+    )
+    if name == "baseline":
+        linear = subject.model.estimator[-1]
+        optimum = np.abs(linear.decision_function(origin)) / np.linalg.norm(linear.coef_)
+        over = ours / optimum - 1
+        print(f"  over the optimum: median {np.median(over):.1%}, worst {over.max():.1%}")
+
+
+def compare_sps(walks):
+    """The peer is the boundary walk alone, as the paper's code takes it: one call for each step."""
+    subject = load_variant("calibrated")
+    x, estimator = subject.test.x, subject.model.estimator
+    decided = estimator.predict(x)
+
+    def walk(start):
+        here, goal = x[start], x[np.argmax(decided != decided[start])]
+        for step in range(1, sps.WALK_STEPS + 1):
+            here = here + sps.STEP_LENGTH * (goal - here) / np.linalg.norm(goal - here)
+            if estimator.predict(here[None])[0] != decided[start]:
+                return step
+        return sps.WALK_STEPS
+
+    starts = sps.draw(len(x), sps.WALKS, 42)[:walks]
+    posture, ours = timed(lambda: sps.posture(subject))
+    steps, theirs = timed(lambda: [walk(start) for start in starts])
+    assert np.mean(steps) == posture.mean_steps
+    theirs *= sps.WALKS / walks
+    print(
+        f"\nSPS on calibrated: {ours:.2f} s for all four components, against {theirs:.0f} s for a "
+        f"walk of single calls ({walks} of {sps.WALKS} walks timed): {theirs / ours:.0f}x"
+    )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--rows", type=int, default=100)
+    parser.add_argument("--forest-rows", type=int, default=10, help="rows for ART on the forest")
+    parser.add_argument("--walks", type=int, default=5, help="single-call walks to time, of 50")
+    args = parser.parse_args()
+    warnings.resetwarnings()  # As in an audit. A long list of filters slows a forest's every call.
+    warnings.simplefilter("ignore")
+    print("model       ART rows  queries ours/ART  ours s    ART s  ratio  median SD ours/ART")
+    for name in ("baseline", "hardened", "calibrated"):
+        compare_attacks(name, args.rows, args.forest_rows if name == "calibrated" else args.rows)
+    compare_sps(args.walks)
+
+
+if __name__ == "__main__":
+    main()
