@@ -10,9 +10,9 @@ from wardround.records.audit import Calibrated, Estimate, GateStatus, RiskBin, U
 
 
 def settling(status: GateStatus, needed: int | None) -> tuple[str, ...]:
-    return (f"About {needed:,} test patients would settle it.",) * bool(
-        status == "inconclusive" and needed
-    )
+    if status != "inconclusive" or needed is None:
+        return ()
+    return (f"About {needed:,} test patients would settle it.",)
 
 
 def useful(y: Ints, risk: Floats, cut: float, threshold: float) -> Useful:
