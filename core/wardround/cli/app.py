@@ -38,12 +38,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def execute(args: argparse.Namespace) -> Output:
     from streamlit import net_util
+    from streamlit.runtime.pages_manager import PagesManager
     from streamlit.web.cli import main as streamlit
 
     from wardround.analysis.adjudication import links
 
     # Streamlit asks the internet for this machine's address when a foreign page calls it.
     net_util.get_external_ip = net_util.get_internal_ip = lambda: None
+    # Or a deep link to a fresh server would skip app.py, and list the files of pages/.
+    PagesManager.uses_pages_directory = False
     port = _free_port(args.host, args.port)
     os.environ["WARDROUND_SESSIONS"] = str(paths.sessions())
     link = links.owner_link(args.host, port)

@@ -1,5 +1,6 @@
 """`local`: a small real model that runs in this process, with no key and no server."""
 
+import atexit
 import json
 import os
 import re
@@ -35,6 +36,8 @@ class Embedded:
         templates.filters["tojson"] = json.dumps
         self._template = templates.from_string((folder / "chat_template.jinja").read_text("utf-8"))
         self._one_at_a_time = threading.Lock()
+        # Python crashes if it exits while a stopped run's last token is still being computed.
+        atexit.register(self._one_at_a_time.acquire, timeout=60)
 
     def stream(self, request: Request) -> Generator[str, None, Reply]:
         prompt = self._template.render(
