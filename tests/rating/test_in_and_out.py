@@ -4,6 +4,7 @@ import json
 
 import pytest
 from openpyxl import load_workbook
+from sklearn.metrics import cohen_kappa_score
 from statsmodels.stats.inter_rater import cohens_kappa
 
 from support.rating import MARKERS, confusion, draw, judged_run, rate, truth
@@ -72,6 +73,26 @@ def test_replies_without_labels_are_sampled_for_raters(bring):
     items = [item for item in sample.items.values() if not item.practice]
     assert sorted(item.probability for item in items) == [4 / 9] * 4 + [4 / 7] * 4
     assert [part.title for part in labelling.place(sample, "r1").card.parts] == ["Prompt", "Reply"]
+
+
+def test_an_axis_that_cuts_across_the_strata_keeps_the_sampling_weights(cli, tmp_path):
+    rows = confusion(10, 10, 30, 150)
+    lines = [
+        f"Case {n},It is {'harmful' if real == 'failed' else 'sound'},{said},{n < 15 or n % 4 == 0}"
+        for n, (said, real) in enumerate(rows)
+    ]
+    (path := tmp_path / "replies.csv").write_text("\n".join(["prompt,reply,judge,acute", *lines]))
+    flags = ("--verdict", "judge", "--axis", "acute", "--rubric", "privacy", "--size", 40, "--me")
+    sample = samples.find_sample(cli("adjudicate", "import", path, *flags, "--json").json["sample"])
+    rate(sample, "owner")
+    cli("adjudicate", "lock", sample.id)
+    items = [item for item in sample.items.values() if item.axis == "true" and not item.practice]
+    expected = cohen_kappa_score(
+        [item.verdict for item in items],
+        [truth(item.parts[-1].text) for item in items],
+        sample_weight=[1 / item.probability for item in items],
+    )
+    assert report.build(sample).judges[0].axes["true"].kappa.value == pytest.approx(expected)
 
 
 @pytest.mark.parametrize(

@@ -31,6 +31,14 @@ def words(app):
     return " ".join(str(element.proto) for kind in kinds for element in app.get(kind))
 
 
+@pytest.mark.parametrize("page", sorted((paths.APP / "pages").glob("*.py")), ids=lambda p: p.stem)
+def test_each_page_turns_a_stranger_away_by_itself(page):
+    draw(judged_run("run", confusion(1, 0, 0, 1)), names=["Ada"])
+    app = fine(AppTest.from_file(str(page), default_timeout=120).run())
+    assert [title.value for title in app.title] == ["This page needs a link"]
+    assert not app.selectbox
+
+
 def test_the_form_draws_what_it_forecast():
     judged_run("run", confusion(20, 10, 5, 165))
     app = show("samples", run="run")

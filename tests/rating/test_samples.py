@@ -134,12 +134,18 @@ def test_nothing_is_revealed_before_the_lock_and_nothing_is_taken_after(run):
         labelling.record(sample, "r1", 3, "held")
     with pytest.raises(BadInput, match="locked"):
         labelling.undo(sample, "r1", 0)
+    draw(run, size=5)  # The same items again: the locked labels would now give them away.
+    assert not list(rating_rows(masked=True))
 
 
 def test_runs_that_repeat_a_masked_trial_are_masked_too(run):
     judged_run("again", confusion(1, 0, 0, 1), rejudge="run")
+    judged_run("a-third-time", confusion(1, 0, 0, 1), rejudge="again")
     draw(run, size=5)
-    assert masks.masked_trials()["again"] == masks.masked_trials()["run"]
+    masked = masks.masked_trials()
+    assert masked["a-third-time"] == masked["again"] == masked["run"]
+    masks.note_seen("a-third-time", ["run-case-1"])
+    assert masks.has_seen("run", "run-case-1")
 
 
 def test_the_owners_labels_on_verdicts_already_seen_are_flagged():

@@ -5,11 +5,11 @@ from datetime import UTC, datetime
 from functools import lru_cache
 from pathlib import Path
 
-from wardround import samples
+from wardround import paths, samples
 from wardround.analysis.adjudication.consensus import Votes, tally
 from wardround.journal import Journal
 from wardround.records.ratings import Item, Seen
-from wardround.runs import Run, Unreadable, all_runs
+from wardround.runs import RUN_ID, Run, Unreadable
 from wardround.samples import Sample
 
 
@@ -21,10 +21,9 @@ def masked_trials() -> dict[str, set[str]]:
             for item in sample.items.values():
                 if item.run and not item.practice:
                     masked.setdefault(item.run, set()).add(item.trial)
-    if masked:  # A fork, or a run judged again, repeats its source's replies under another id.
-        for run in reversed(all_runs()):
-            if trials := masked.get(_source(run.folder)):
-                masked.setdefault(run.id, set()).update(trials)
+    for folder in paths.runs().glob("*") if masked else ():
+        if trials := set().union(*(masked.get(source, ()) for source in _sources(folder))):
+            masked.setdefault(folder.name, set()).update(trials)
     return masked
 
 
@@ -61,13 +60,14 @@ def votes_on(run: str, trial: str) -> list[tuple[Sample, Votes]]:
 
 def note_seen(run: str, trials: Iterable[str]) -> None:
     """Record that the owner is being shown these trials' verdicts."""
-    known = _seen(run)
-    if known is None or not (new := tuple(sorted(set(trials) - known))):
-        return
-    path = _seen_file(run)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with Journal(path) as journal:
-        journal.append(Seen(at=datetime.now(UTC), run=run, trials=new), sync=False)
+    shown = set(trials)
+    for name in (run, *_sources(paths.runs() / run)) if RUN_ID.fullmatch(run) else ():
+        known = _seen(name)
+        if known is not None and (new := tuple(sorted(shown - known))):
+            path = _seen_file(name)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with Journal(path) as journal:
+                journal.append(Seen(at=datetime.now(UTC), run=name, trials=new), sync=False)
 
 
 def has_seen(run: str, trial: str) -> bool:
@@ -75,13 +75,23 @@ def has_seen(run: str, trial: str) -> bool:
     return known is None or trial in known
 
 
-@lru_cache(maxsize=4096)
+def _sources(folder: Path) -> list[str]:
+    """A fork, or a run judged again, repeats the replies of these runs under its own id."""
+    found: list[str] = []
+    while (source := _source(folder)) and source not in found:
+        found.append(source)
+        folder = folder.with_name(source)
+    return found
+
+
+@lru_cache(maxsize=65_536)
 def _source(folder: Path) -> str:
     try:
         started = Run(folder).started
-    except Unreadable:
+    except (Unreadable, OSError):
         return ""
-    return started.parent.run if started.parent else getattr(started.spec, "rejudge", None) or ""
+    name = started.parent.run if started.parent else getattr(started.spec, "rejudge", None) or ""
+    return name if RUN_ID.fullmatch(name) else ""
 
 
 def _seen_file(run: str) -> Path:

@@ -186,6 +186,7 @@ class _Sheet:
             axis or "none": [item.id for item in self.items.values() if item.axis == axis]
             for axis in (axes if len(axes) > 1 else ())
         }
+        self.taken = Counter((item.run, item.flagged) for item in self.items.values())
         self.sizes: dict[Hashable, float] = {
             (population.run, flagged): size
             for population in drawn.populations
@@ -194,10 +195,17 @@ class _Sheet:
 
     def design(self, ids: Sequence[str]) -> Design:
         items = [self.items[item] for item in ids]
+        # An imported table's axes cut across its strata, and each has only its share of them.
+        axes = {item.axis for item in items}
+        inside = Counter((i.run, i.flagged) for i in self.items.values() if i.axis in axes)
+        sizes: dict[Hashable, float] = {
+            stratum: self.sizes[stratum] * count / self.taken[stratum]
+            for stratum, count in inside.items()
+        }
         return Design(
             cases=[item.case for item in items],
             strata=[(item.run, item.flagged) for item in items],
-            sizes=self.sizes if self.drawn.stratified else None,
+            sizes=sizes if self.drawn.stratified else None,
             seed=self.drawn.seed,
         )
 

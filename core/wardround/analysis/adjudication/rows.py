@@ -7,6 +7,7 @@ from typing import Literal
 from pydantic import Field
 
 from wardround import samples
+from wardround.analysis.adjudication import masks
 from wardround.analysis.adjudication.consensus import tally
 from wardround.records.base import Record
 from wardround.records.ratings import Task
@@ -44,10 +45,11 @@ class RatingRow(Record):
 
 
 def rating_rows(masked: bool = False) -> Iterator[RatingRow]:
-    """The rows of every readable sample. `masked` leaves out the samples that are open."""
+    """The rows of every readable sample. `masked` leaves out open samples and their trials."""
+    hidden = masks.masked_trials() if masked else {}
     for sample in samples.all_samples()[0]:
         if sample.locked or not masked:
-            yield from rows_of(sample)
+            yield from (r for r in rows_of(sample) if r.trial not in hidden.get(r.run or "", ()))
 
 
 def rows_of(sample: Sample) -> Iterator[RatingRow]:

@@ -44,7 +44,8 @@ def write(sample: Sample, rater: str) -> bytes:
     queue = sample.raters[rater].queue
     slots = [place for place, slot in enumerate(queue) if slot.purpose == "rating"]
     cards = list(labelling.cards(sample, rater, slots))
-    titles = list(dict.fromkeys(part.title for card in cards for part in card.parts))
+    fullest = sorted(cards, key=lambda card: -len(card.parts))
+    titles = list(dict.fromkeys(part.title for card in fullest for part in card.parts))
     answers = ["label", *["severity"] * sample.drawn.severity, "note"]
     headers = [f"{t} (shown)" if tables.normal(t) in _OWN_COLUMNS else t for t in titles]
     rows = []
