@@ -305,3 +305,21 @@ def test_a_model_without_column_names_needs_the_right_number(load):
     with pytest.raises(BadInput, match=r"takes 3 columns.*has 4.*--ignore"):
         load(model, table, label="died")
     assert "table's order" in load(model, table, label="died", ignore=["mrn"]).notes[0]
+
+
+def test_an_object_that_wants_an_array_gets_one():
+    class Score:
+        def predict_proba(self, x):
+            return 1 / (1 + np.exp(-x[:, 0]))
+
+    assert subject_of(Score(), PLAIN).model.reads is None
+
+
+def test_a_model_that_takes_logarithms_survives_the_spss_negative_values():
+    table = PLAIN.assign(lactate=np.exp(PLAIN["lactate"]) / 20)
+    logs = make_column_transformer(
+        (FunctionTransformer(np.log), ["lactate"]), remainder="passthrough"
+    )
+    result = wardround.audit_model(fitted(make_pipeline(logs, LogisticRegression()), table), table)
+    assert any("clipped to the data's range" in note for note in result["notes"])
+    assert result["strict"]["gates"]["robust"]["method"] == "exact_linear"

@@ -16,7 +16,7 @@ INFLATED = 3
 """An SD this many times that of the middle 98% of values is set by charting errors."""
 
 
-def cautions(subject: Subject, rules: tuple[ColumnRule, ...], *, own_data: bool) -> Iterator[str]:
+def cautions(subject: Subject, rules: tuple[ColumnRule, ...]) -> Iterator[str]:
     train = subject.train.take(slice(None, None, 1 + len(subject.train) // SAMPLE))
     columns = list(zip(rules, train.x.T, strict=True))
     if leaks := [r.name for r, cells in columns if _gives_away(cells, train.y, r.type)]:
@@ -31,7 +31,7 @@ def cautions(subject: Subject, rules: tuple[ColumnRule, ...], *, own_data: bool)
             f"A few extreme values inflate the SD, and so the attack's budget, of {listed(wild)}; "
             "a policy file can give budgets in clinical units."
         )
-    if own_data and (copies := _copies(subject)):
+    if copies := _copies(subject):
         yield (
             f"{copies:,} of the {len(subject.test):,} test rows are also training rows, which "
             "flatters the model's accuracy and its privacy."

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from scipy.special import expit, logit
 from sklearn import preprocessing
@@ -49,7 +50,7 @@ class LinearSolver:
 def solver_for(model: Classifier, box: Box, seconds: float) -> LinearSolver | TreeSolver | None:
     """An exact attack that holds anywhere within `box`, if the model allows one."""
     *front, last = steps_of(model.estimator)
-    if not len(box) or not all(_keeps_order(step) for step in front):
+    if not len(box) or model.bounds or not _keep_order(front):
         return None
 
     def received(x: Floats) -> Any:
@@ -102,20 +103,24 @@ def solver_for(model: Classifier, box: Box, seconds: float) -> LinearSolver | Tr
     return TreeSolver(ensemble, features_of, column, cut, offset, slack, seconds)
 
 
-def _keeps_order(step: Any) -> bool:
-    if isinstance(step, str):  # "drop" or "passthrough"
-        return True
-    if type(step) is ColumnTransformer:
-        return all(_keeps_order(s) for part, _ in branches(step) for s in steps_of(part))
-    if type(step) in (SimpleImputer, MissingIndicator):
-        return not isinstance(step.missing_values, int | float) or np.isnan(step.missing_values)
-    if type(step) is preprocessing.FunctionTransformer:
-        return step.func in (None, np.log1p, np.log, np.sqrt)
-    if isinstance(step, SelectorMixin):
-        return type(step).__module__.startswith("sklearn.")
-    if type(step) in ENCODERS:
-        return True  # What it encodes is a category, which no budget moves.
-    return type(step) in _ORDER_KEEPING
+def _keep_order(steps: list[Any], raw: bool = True) -> bool:
+    """`raw`: the columns are still the table's own, so those of an encoder are known categories,
+    which no budget moves."""
+    for step in steps:
+        if type(step) is ColumnTransformer:
+            kept = all(_keep_order(steps_of(part), raw) for part, _ in branches(step))
+        elif type(step) in (SimpleImputer, MissingIndicator):
+            kept = pd.isna(step.missing_values)
+        elif type(step) is preprocessing.FunctionTransformer:
+            kept = step.func in (None, np.log1p, np.log, np.sqrt)
+        elif isinstance(step, SelectorMixin):
+            kept = type(step).__module__.startswith("sklearn.")
+        else:  # A string is "drop" or "passthrough".
+            kept = type(step) in (str, *_ORDER_KEEPING) or (raw and type(step) in ENCODERS)
+        if not kept:
+            return False
+        raw = raw and type(step) is SimpleImputer
+    return True
 
 
 def _offset(

@@ -1,12 +1,12 @@
 """From a user's model and tables to a `Subject`: matching columns, labels and patients."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
@@ -72,9 +72,6 @@ def assemble(
     train_rows, test_rows = _split(everyone, boundary, notes)
 
     model = Classifier(estimator, columns, anatomy.feature_names(estimator))
-    if model.reads is None and not isinstance(estimator, BaseEstimator):
-        wants_array = hasattr(estimator, "n_features_in_")
-        model = model if wants_array else replace(model, reads=tuple(c.name for c in columns))
     try:
         model = _settle(model, test_rows, classes, spec, notes)
     except BadInput as error:
@@ -265,7 +262,7 @@ def _settle(
 ) -> Classifier:
     """Try the model, and find which of its outputs is the risk and where it says yes."""
     x = test.x[:CHECKED_ROWS]
-    risk = model.risk(x)  # An ONNX model names its classes only once it has run.
+    model, risk = _first_call(model, x)  # An ONNX model names its classes only once it has run.
     model_classes = list(getattr(model.estimator, "classes_", (0, 1)))
     positive = labels.risk_column(model_classes, classes, spec.positive_class)
     if labels.key(model_classes[positive]) != labels.key(classes[1]):
@@ -275,6 +272,15 @@ def _settle(
         return replace(model, threshold=spec.threshold)
     risk = risk if positive else 1 - risk
     return replace(model, threshold=_own_threshold(model, x, risk, model_classes[positive], notes))
+
+
+def _first_call(model: Classifier, x: Floats) -> tuple[Classifier, Floats]:
+    """A user's own class may want a data frame or an array, and not say which."""
+    if model.reads is None and not hasattr(model.estimator, "n_features_in_"):
+        framed = replace(model, reads=tuple(column.name for column in model.columns))
+        with suppress(BadInput):
+            return framed, framed.risk(x)
+    return model, model.risk(x)
 
 
 def _own_threshold(model: Classifier, x: Floats, risk: Floats, yes: Any, notes: list[str]) -> float:

@@ -9,7 +9,6 @@ from wardround.audit.constraints import Constraints
 from wardround.audit.evasion import Attacker
 from wardround.audit.subject import Subject
 from wardround.audit.surrogate import shift
-from wardround.errors import BadInput
 from wardround.records.audit import EvasionPolicy, Protocol, SpsChecked
 
 NOTABLE = 0.05
@@ -35,10 +34,7 @@ def check_sps(
     clean, step, reverse = ((risk > model.threshold) == y for risk in risks)
     standing = clean & step & reverse
     attacker.right = standing
-    try:
-        strong = int((standing & ~attacker.attack(epsilon).broken).sum())
-    except BadInput:  # The model refuses values that are out of range, as this budget allows.
-        strong = int(standing.sum())
+    strong = int((standing & ~attacker.attack(epsilon).broken).sum())
     area, area_step, area_reverse = (sps.auroc(y, risk) for risk in risks)
     never_negative = ~(subject.train.x < 0).any(0) & ~(subject.test.x < 0).any(0)
 

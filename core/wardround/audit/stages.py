@@ -14,6 +14,7 @@ from wardround.audit.privacy import private
 from wardround.audit.robustness import robust
 from wardround.audit.sps_check import check_sps
 from wardround.audit.subject import Floats, Ints, Patients, Subject, quiet
+from wardround.errors import BadInput
 from wardround.records.audit import AuditEvent, ColumnRule, Policy, Protocol, SubjectRead
 
 Stage = Callable[[], AuditEvent]
@@ -68,7 +69,7 @@ class Audit:
     def _describe(self) -> AuditEvent:
         subject, notes = self.subject, list(self.subject.notes)
         if self.policy is not None:
-            notes += cautions(self._clinical, self._rules, own_data=subject.scaler is None)
+            notes += cautions(self._clinical, self._rules)
             if len(self._test_rows) < len(subject.test):
                 notes.append(
                     f"The strict gates take one row of each of the {len(self._test_rows):,} test "
@@ -91,7 +92,15 @@ class Audit:
 
     def _score(self) -> AuditEvent:
         self.report("Computing the Security Posture Score")
-        return sps.posture(self.subject, self.protocol, self.seed)
+        try:
+            return sps.posture(self.subject, self.protocol, self.seed)
+        except BadInput:  # As when the model takes the logarithm of a value made negative.
+            found = sps.posture(self.subject.kept_in_range(), self.protocol, self.seed)
+        note = (
+            "The model refuses the impossible values that the SPS makes, so they were clipped to "
+            "the data's range. The score is not quite the paper's."
+        )
+        return found.model_copy(update={"notes": (*found.notes, note)})
 
     def _useful(self, policy: Policy) -> AuditEvent:
         self.report("Measuring discrimination and calibration")
@@ -112,4 +121,8 @@ class Audit:
     def _check(self, policy: Policy) -> AuditEvent:
         self.report("Checking the SPS with stronger attacks")
         check = partial(self.report, "")
-        return check_sps(self.subject, self.protocol, policy.evasion, self.seed, check)
+        settings = (self.protocol, policy.evasion, self.seed, check)
+        try:
+            return check_sps(self.subject, *settings)
+        except (BadInput, ValueError):  # From the model, or from one of its steps.
+            return check_sps(self.subject.kept_in_range(), *settings)

@@ -51,7 +51,7 @@ def _parts(root: Any) -> Iterator[tuple[str, Any]]:
     while waiting and len(seen) < MOST_OBJECTS:
         place, part = waiting.pop()
         if id(part) in seen or isinstance(
-            part, str | bytes | int | float | type | ModuleType | FunctionType | MethodType
+            part, str | bytes | int | float | type | ModuleType | FunctionType
         ):
             continue
         seen.add(id(part))
@@ -60,6 +60,8 @@ def _parts(root: Any) -> Iterator[tuple[str, Any]]:
             waiting += [(place, value) for value in part.values()]
         elif isinstance(part, list | tuple | set):
             waiting += [(place, value) for value in part]
+        elif isinstance(part, MethodType):
+            waiting.append((place, part.__self__))
         elif isinstance(part, np.ndarray):
             waiting += [(place, value) for value in part.flat] if part.dtype == object else []
         elif not isinstance(part, pd.DataFrame | pd.Series):

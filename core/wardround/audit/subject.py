@@ -85,6 +85,8 @@ class Classifier:
     threshold: float = 0.5
     has_recipe: bool = True
     """Whether a copy of the estimator, fitted again, would be trained as this one was."""
+    bounds: tuple[Floats, Floats] | None = None
+    """For a model that refuses impossible values: each column is clipped to these first."""
 
     def inputs(self, x: Floats) -> Any:
         if self.reads is None and all(column.levels is None for column in self.columns):
@@ -101,9 +103,10 @@ class Classifier:
         return self.risk(x) > self.threshold
 
     def _risk(self, x: Floats) -> Floats:
+        # Always a copy, because a step such as StandardScaler(copy=False) writes to its input.
+        rows = x.clip(*self.bounds) if self.bounds else x.copy()
         try:
-            # A copy, because a step such as StandardScaler(copy=False) writes to its input.
-            output = np.asarray(self.estimator.predict_proba(self.inputs(x.copy())), dtype=float)
+            output = np.asarray(self.estimator.predict_proba(self.inputs(rows)), dtype=float)
         except Exception as error:  # The user's code, which can raise anything.
             raise BadInput(
                 f"The model could not score the rows ({first_line(error)}). {self._hint(x)}"
@@ -194,6 +197,12 @@ class Subject:
     def table(self, patients: Patients) -> pd.DataFrame:
         """Rows as the model reads them, with the label last, as 0 and 1."""
         return as_table(self.columns, patients.x).assign(**{self.label: patients.y})
+
+    def kept_in_range(self) -> "Subject":
+        """With a model that is shown no value beyond those in the data."""
+        x = np.vstack([self.train.x, self.test.x])
+        bounds = np.fmin.reduce(x), np.fmax.reduce(x)
+        return replace(self, model=replace(self.model, bounds=bounds))
 
     def in_clinical_units(self) -> "Subject":
         """The same model and patients, with any standardising moved inside the model."""
