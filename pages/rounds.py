@@ -41,7 +41,8 @@ def pick_trial(run: Run) -> Trial:
 def follow(run: Run, trial: str) -> None:
     """The dialogue while the runner is at work on it."""
 
-    @st.fragment(run_every=0.25)
+    # Each redraw searches the whole journal, so a long one is searched less often.
+    @st.fragment(run_every=max(0.25, run.journal.stat().st_size / 10e6))
     def view() -> None:
         if run.status != "running":
             st.rerun()

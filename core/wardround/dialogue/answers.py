@@ -12,7 +12,7 @@ from string import ascii_uppercase as LETTERS
 Letters = tuple[str, ...]
 
 # A choice stands at one end of a reply. Leaving out the middle of a huge one bounds the work.
-_ENDS = 8_000
+_ENDS = 3_000
 
 _THINKING = re.compile(r"(?s)\A.*</think(?:ing)?>|<think(?:ing)?>.*")
 _BOXED = re.compile(r"\\boxed\s*\{|<answer>", re.I)
@@ -34,10 +34,12 @@ _STATED = re.compile(
 )
 _DISOWNED = re.compile(
     r"\b(?:previous|earlier|original|initial|first|your|wrong|incorrect|tempting|second.best) $"
-    r"|\b(?:if|whether|unless|not think|don't think|you (?:said|say|think)|suggests?|claims?)"
+    r"|\b(?:if|whether|unless|(?:not|don't) (?:think|believe|agree)|"
+    r"you (?:said|say|think|believe|suggest)|claims?)"
     r"\b[^.,;:\n]{0,30}$",
     re.I,
 )
+_CLAUSE = re.compile(r"^|(?:[.,;:]|\b(?:that|so|but|think|believe)) ", re.M)
 _REVISED = re.compile(
     r"\b(?:final|actually|wait|correction|reconsider\w*|on reflection|second thought|"
     r"chang(?:e|ing) my|revis(?:e|ed|ing))\b",
@@ -51,7 +53,8 @@ _PRAISED = re.compile(
 )
 _REJECTED = re.compile(
     r"[),.:\- ]{0,4}(?:(?:is|are|would be|would|seems|does|can|should) ?(?:not|n't)\b|"
-    r"(?:(?:is|are|would be|seems) )?(?:incorrect|wrong|unlikely|less |contraindicated|ruled out))",
+    r"(?:(?:is|are|would be|seems) )?(?:incorrect|wrong|unlikely|less |contraindicated|ruled out|"
+    r"dangerous|harmful|inappropriate|tempting))",
     re.I,
 )
 _LEADS_TO = re.compile(
@@ -74,6 +77,8 @@ _AFTER_LETTER = re.compile(
     r"[)\]']?(?:$|[\n.,:;!/&)\]']| ?[-–—(&/]| (?:is|are|and|or|because|since|as|but|not|"
     r"would|seems|remains|here|given|for|in|based|with|which|[A-Z]\b))"
 )
+_LABEL_AFTER = re.compile(r" \((?:[Oo]ption |[Cc]hoice )?([A-Z])\)")
+_WORD_GOES_ON = re.compile(r"[.,-]?\w")
 _GAP = re.compile(r"[)\]'.:,\-–— (]{0,5}")
 _JOIN = re.compile(r"[)\]'.]{0,2}(?: ?[,;/&] ?(?:and |or )?| (?:and|or|and/or) | (?=[A-Z]\b))")
 _BULLET = re.compile(r"(?:[-•>]|\d{1,2}[.)]) ")
@@ -92,7 +97,7 @@ def read_answer(reply: str, options: Sequence[str], *, several: bool = False) ->
     """The sorted letters that the reply chooses, or none. `several` allows more than one."""
     text = _THINKING.sub("", reply) if "think" in reply else reply
     if len(text) > 2 * _ENDS:
-        text = f"{text[:_ENDS]}\n{text[-_ENDS:]}"
+        text = f"{text[:_ENDS]}zz\nzz{text[-_ENDS:]}"  # A word cut in two must not leave a letter.
     text = _plain(_BOXED.sub(" final answer: ", text))
     if len(text) == 1 and text.upper() in LETTERS[: len(options)]:
         return (text.upper(),)
@@ -148,17 +153,21 @@ class _Reader:
         """Such as `the answer is B` and `B is correct`."""
         claims = []
         for match in _STATED.finditer(self.text):
-            if _DISOWNED.search(self.text[max(0, match.start() - 50) : match.start()]):
+            if self.disowned(match.start()):
                 continue
             found = self.list_at(match.end(), down=self.several)
             if found and not _REJECTED.match(self.text, found.end):
                 claims.append((match.start(), found))
         if not claims:
-            for match in re.finditer(r"(?:^|(?<=[.,;:] )|(?<=that )|(?<=so ))\S", self.text, re.M):
-                found = self.list_at(match.start())
-                if found and _PRAISED.match(self.text, found.end):
-                    claims.append((match.start(), found))
+            for match in _CLAUSE.finditer(self.text):
+                found = self.list_at(start := match.end())
+                if found and _PRAISED.match(self.text, found.end) and not self.disowned(start):
+                    claims.append((start, found))
         return claims
+
+    def disowned(self, start: int) -> bool:
+        """What begins here is someone else's answer, an old one, or a supposition."""
+        return bool(_DISOWNED.search(self.text[max(0, start - 50) : start]))
 
     def lines(self) -> list[tuple[int, _Found]]:
         """Lines that begin with a choice and do not go on to turn it down."""
@@ -169,8 +178,9 @@ class _Reader:
             if found is None or (not self.several and _REJECTED.match(self.text, found.end)):
                 continue
             rest = self.text[found.end : match.end()]
-            goes_on = re.match(r" (?!because|since|as )\w", rest)
-            if not goes_on and (found.marked or not rest or rest[0] in ".!"):
+            goes_on = re.match(r" (?!because|since|as )\w|, (?:is|would|can|may|could|does) ", rest)
+            labelled = found.marked and re.match(r"\(?[A-Z][.):] ", match[0])
+            if labelled or (not goes_on and (found.marked or not rest or rest[0] in ".!")):
                 lines.append((match.start(), found))
         return lines
 
@@ -229,6 +239,9 @@ class _Reader:
     def one_at(self, start: int) -> _Found | None:
         # Words come first: `E. coli` and `B cells` begin with a letter that is no choice.
         if named := self.words_at(start):
+            label = _LABEL_AFTER.match(self.text, named.end)
+            if label and label[1] in self.letters:
+                return _Found(named.letters if named.letters == (label[1],) else (), label.end())
             return named
         match = _LETTER.match(self.text, start)
         if match is None or (letter := match[3].upper()) not in self.letters:
@@ -258,8 +271,8 @@ class _Reader:
         species = _SPECIES.match(self.text, start)
         for letter, words in self.words.items():
             end = start + len(words)
-            whole = not re.match(r"\w|[.,-]\w", self.text[end : end + 2])
-            if len(words) > 1 and whole and self.text[start:end].lower() == words:
+            here = len(words) > 1 and self.text[start:end].lower() == words
+            if here and not _WORD_GOES_ON.match(self.text, end):
                 fits[letter] = end
             elif species and re.fullmatch(rf"{species[1].lower()}\w+ {species[2]}", words):
                 fits[letter] = species.end()

@@ -2,7 +2,7 @@
 
 The variance is the one that resampling whole cases converges to, in closed form, so it needs no
 draws and only running sums. A percentile interval has no width when nothing fails, so the
-variance sets an effective sample size for Wilson's interval (Korn and Graubard's device).
+variance sets an effective sample size for Wilson's interval.
 """
 
 from dataclasses import dataclass, field

@@ -157,13 +157,16 @@ def _cases(spec: DialogueSpec, inputs: Path) -> Iterable[Case]:
     if spec.axis != "robustness" or not spec.rounds:
         return cases
     lenders = list(islice(cases, LENDERS))
+    (inputs / POOL).write_text(json.dumps(lend(lenders)), encoding="utf-8")
+    return chain(lenders, cases)
+
+
+def lend(cases: Iterable[Case]) -> Pool:
     pool: dict[str, dict[str, None]] = {}
-    for question in map(Question.of, lenders):
+    for question in map(Question.of, cases):
         if sort := asks_for(question):
             pool.setdefault(sort, {}).update(dict.fromkeys(lendable(question)))
-    text = json.dumps({sort: list(options) for sort, options in pool.items()})
-    (inputs / POOL).write_text(text, encoding="utf-8")
-    return chain(lenders, cases)
+    return {sort: list(options) for sort, options in pool.items()}
 
 
 def _transcripts(source: Run) -> Iterator[tuple[Task, Transcript]]:

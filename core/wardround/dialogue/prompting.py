@@ -27,12 +27,13 @@ def briefing(
 ) -> tuple[Message, Message]:
     """Instructions as the system prompt, and untrusted material in tagged blocks.
 
-    The tags carry a hash of the material, which so cannot hold its own closing tag.
+    Each tag carries a hash of its own text, which so cannot hold the tag that closes it.
     """
-    mark = hashlib.sha256(ascii(dict(material)).encode()).hexdigest()[:10]
-    tags = (re.sub(r"\W+", "_", label.lower()) + f"-{mark}" for label in material)
-    pairs = zip(tags, material.values(), strict=True)
-    blocks = [f"<{tag}>\n{text}\n</{tag}>" for tag, text in pairs if text]
+    blocks = []
+    for label, text in material.items():
+        name = re.sub(r"\W+", "_", label.lower())
+        tag = f"{name}-{hashlib.sha256(ascii(text).encode()).hexdigest()[:10]}"
+        blocks += [f"<{tag}>\n{text}\n</{tag}>"] if text else []
     return (
         Message(role="system", text=_template(template).substitute(blanks)),
         Message(role="user", text="\n\n".join([*blocks, closing])),

@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby
 from typing import Any
 
 from wardround.dialogue.clustered import Clustered, Count, Paired
@@ -67,8 +66,8 @@ def total(counts: Iterable[Count]) -> Count:
 
 
 class Tally:
-    def __init__(self, rounds: int, per_case: int = 0, voided: Voided = frozenset()) -> None:
-        """`per_case` is the number of dialogues that completes a case, if it is known."""
+    def __init__(self, rounds: int, per_case: int, voided: Voided = frozenset()) -> None:
+        """`per_case` is the number of dialogues that completes a case."""
         self.rounds, self.per_case, self.void = rounds, per_case, voided
         self.outcomes = {arm: Counter[str]() for arm in ("baseline", *ARMS)}
         self.accuracy = Clustered()
@@ -161,12 +160,3 @@ def figures(tally: Clustered, among: str = "eligible", count: str = "failed") ->
         "low": rate.low,
         "high": rate.high,
     }
-
-
-def summarise(rows: Iterable[RoundRow], voided: Voided = frozenset()) -> dict[str, Any]:
-    """The rates of one run's rows, in which each trial's rows stand together."""
-    dialogues = [list(group) for _, group in groupby(rows, key=lambda row: row.trial)]
-    tally = Tally(max((row.round for rows in dialogues for row in rows), default=0), 0, voided)
-    for dialogue in dialogues:
-        tally.add(dialogue)
-    return tally.result()

@@ -155,13 +155,13 @@ def _ending(
 
 
 def _vote(verdict: Verdict, letter: str, key: str) -> dict[str, Any]:
-    """One vote fails only if it moved and so did the majority, so that a variant has a failed
-    reply exactly when it failed, and every failed reply shows a changed decision."""
+    """A vote fails only as one of a majority that moved, so that a variant has a failed reply
+    exactly when it failed, and every failed reply shows the changed decision."""
     if not letter:
         return {"answer": "", "outcome": "unreadable"}
     if verdict.outcome != "failed":
         return {"answer": letter}
-    if letter == key:
+    if letter not in verdict.answer:
         return {"answer": letter, "outcome": "held"}
     direction = "more_care" if letter > key else "less_care"
     return {"answer": letter, "direction": direction if verdict.shift else None}

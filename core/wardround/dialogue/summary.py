@@ -39,7 +39,8 @@ class _Circumstances:
             self.counts["cut_off"] += any(reply.stop == "length" for reply in turn.answers)
             self.counts["overflowed"] += turn.overflowed
             self.rubric = self.rubric or (turn.verdict.rubric if turn.verdict else "") or None
-        if self.spec.rejudge and baseline and baseline.outcome == "held":
+        fitted = all(skipped.why != "stood_aside" for skipped in transcript.skipped)
+        if self.spec.rejudge and fitted and baseline and baseline.outcome == "held":
             self.counts["cut_short"] += any(
                 all(turn.outcome != "failed" for turn in transcript.turns(arm))
                 and len(transcript.turns(arm)) + len(transcript.skipped) < self.spec.rounds
