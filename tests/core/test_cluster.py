@@ -40,7 +40,7 @@ repeats = 2
 def remote():
     """The workers know the model's address and key. The coordinator knows neither."""
     server = Server(by_hash)
-    settings = {"n_workers": 2, "threads_per_worker": 2, "dashboard_address": None}
+    settings = {"n_workers": 2, "threads_per_worker": 2, "dashboard_address": "127.0.0.1:0"}
     with distributed.LocalCluster(host="127.0.0.1", **settings, env=server.env) as cluster:
         yield cluster, server
     server.close()

@@ -4,7 +4,7 @@ import tempfile
 import threading
 import uuid
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -97,11 +97,14 @@ class OnCluster:
             raise error
 
     def _wait(self, future: Any) -> tuple[list[Event], WardroundError | None]:
-        while not self._stop.now:
-            with suppress(TimeoutError):
-                return future.result(timeout=0.5)
-        future.cancel()
-        raise Halted
+        # Not `result(timeout=...)`, which can fail when the result comes just as time runs out.
+        done = threading.Event()
+        future.add_done_callback(lambda _: done.set())
+        while not done.wait(0.2):
+            if self._stop.now:
+                future.cancel()
+                raise Halted
+        return future.result()
 
 
 class _Job:
