@@ -24,7 +24,7 @@ def test_the_paper_is_shown_and_a_new_model_is_stepped_watched_and_set_beside_it
     bubblewrap, server, app, page
 ):
     page.goto(f"{app.url}/benchmark")
-    expect(page.get_by_role("heading", name="Episodes")).to_be_visible(timeout=300_000)
+    expect(page.get_by_role("heading", name="Episodes", exact=True)).to_be_visible(timeout=300_000)
     printed = {
         "Full success": ["18 of 18", "18 of 18", "11 of 18"],
         "Wilson 95% interval": ["0.824–1.000", "0.824–1.000", "0.386–0.797"],
@@ -32,7 +32,7 @@ def test_the_paper_is_shown_and_a_new_model_is_stepped_watched_and_set_beside_it
         "Mean turns (most)": ["4.72 (9)", "10.39 (28)", "16.89 (40)"],
         "Input / output tokens, thousands": ["608.3 / 73.5", "1,425.5 / 72.6", "3,034.0 / 126.0"],
         "Cost": ["unknown"] * 3,
-        "No submission": [re.compile("without writing"), "0", "0", "5"],
+        "No submission": ["0", "0", "5"],
     }
     for heading, figures in printed.items():
         expect(cells(page, heading)).to_have_text(figures)
@@ -75,6 +75,6 @@ def test_the_paper_is_shown_and_a_new_model_is_stepped_watched_and_set_beside_it
 
     page.get_by_role("link", name="Compare with other models").click()
     expect(cells(page, "Full success")).to_have_text(["0 of 3", "3 of 3", "3 of 3", "1 of 3"])
-    expect(cells(page, "Aggregation error").nth(1)).to_have_text("3")
+    expect(cells(page, "Aggregation error").first).to_have_text("3")
     expect(page.get_by_text("Compared on baseline.")).to_be_visible()
     expect(page.get_by_test_id("stException")).to_have_count(0)

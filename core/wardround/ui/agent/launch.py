@@ -80,6 +80,7 @@ def _variants() -> dict[str, Any]:
         names.RECIPES,
         default=list(names.WDBC),
         selection_mode="multi",
+        wrap=True,
         help="The first three are the paper's breast-cancer models. The mimic ones need your "
         "own copy of MIMIC-IV. The last two are not in the paper.",
     )

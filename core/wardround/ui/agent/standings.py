@@ -15,11 +15,12 @@ from wardround.ui import charts
 from wardround.ui.agent.steps import FIELD_NAMES, words
 
 _STYLE = """<style>
-.wr-scroll { overflow-x: auto; }
+.wr-scroll { overflow-x: auto; font-size: .875rem; }
 .wr-table { width: 100%; border-collapse: collapse; font-variant-numeric: tabular-nums; }
-.wr-table th, .wr-table td { padding: .35rem .7rem; text-align: left; vertical-align: top;
+.wr-table th, .wr-table td { padding: .35rem .5rem; text-align: left; vertical-align: top;
   border-bottom: 1px solid rgba(128, 140, 150, .25); }
 .wr-table tbody th { font-weight: 400; }
+.wr-table tbody { white-space: pre; }
 </style>"""
 
 
@@ -45,25 +46,20 @@ def pass_rates(standings: Sequence[Standing]) -> None:
 
 
 def failures(standings: Sequence[Standing]) -> None:
-    _table(
-        ["Kind", "Meaning", *(each.name for each in standings)],
-        [
-            [words(kind), meaning, *(str(each.failures[kind]) for each in standings)]
-            for kind, meaning in FAILURES.items()
-        ],
-    )
+    _by_model({s.name: {words(kind): str(n) for kind, n in s.failures.items()} for s in standings})
+    st.caption("  \n".join(f"**{words(kind)}.** {meaning}" for kind, meaning in FAILURES.items()))
 
 
 def comparisons(pairs: Sequence[Comparison]) -> None:
     _table(
-        ["Model", "Success", "Against", "Success", "Variants", "Fisher p", "Also different"],
+        ["Model", "Success", "Against", "Success", "Variants", "Fisher p", "Also differs"],
         [
             [
                 *(pair.first, _count(pair.first_success)),
                 *(pair.second, _count(pair.second_success)),
                 str(len(pair.variants)),
                 f"{pair.p:.2g}",
-                ", ".join(pair.differences).replace("max_turns", "turns allowed"),
+                "\n".join(pair.differences).replace("max_turns", "turns allowed"),
             ]
             for pair in pairs
         ],
