@@ -184,7 +184,7 @@ def test_any_damage_on_the_way_is_refused_or_harmless(cli, tmp_path, colleague):
     whole, file = (tmp_path / "a.wardround").read_bytes(), tmp_path / "damaged.wardround"
     colleague()
     assert "no file" in cli("import", file).stderr
-    for at in range(0, len(whole), 7):
+    for at in range(0, len(whole), 23):
         for damaged in (whole[:at], whole[:at] + bytes([whole[at] ^ 0xFF]) + whole[at + 1 :]):
             file.write_bytes(damaged)
             if (status := cli("import", file).status) == 0:

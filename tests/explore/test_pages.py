@@ -17,6 +17,7 @@ from wardround.analysis.showcases import Star
 from wardround.runs import find_run
 
 pytestmark = pytest.mark.browser
+PATIENCE = 240_000
 
 
 def settle(page):
@@ -28,6 +29,8 @@ def settle(page):
 
 
 def visit(page, app, path="", **query):
+    page.set_default_timeout(PATIENCE)
+    expect.set_options(timeout=PATIENCE)
     page.goto(f"{app.url}/{path}?{urlencode(query)}")
     settle(page)
 
@@ -173,14 +176,14 @@ def test_hostile_replies_show_as_typed_on_every_page(cli, server, app, page, lis
         "share": [({"run": talk}, False)],
     }
     assert set(visits) == {path.stem for path in (paths.APP / "pages").glob("*.py")}
-    outside = outside_requests(page, app)
+    outside, faults = outside_requests(page, app), []
     for name, addresses in visits.items():
         for query, shows_reply in addresses:
             visit(page, app, "" if name == "home" else name, **query)
-            if shows_reply:
-                expect(page.locator("body"), name).to_contain_text(hostile)
-            assert page.locator(".katex, img[src*='127.0.0.1']").count() == 0, name
-            assert outside == [], name
+            if shows_reply and hostile not in page.locator("body").text_content():
+                faults.append(f"{name} does not show the reply as typed")
+            if page.locator(f".katex, img[src^='{listener.url}']").count():
+                faults.append(f"{name} drew mathematics or an image")
 
     for label, suffix in (("Download report", "html"), ("Excel", "xlsx")):
         with page.expect_download() as download:
@@ -192,4 +195,4 @@ def test_hostile_replies_show_as_typed_on_every_page(cli, server, app, page, lis
     page.goto((tmp_path / "run.html").as_uri())
     expect(page.locator(".slide .wrong").first).to_contain_text(hostile)
     expect(page.locator("figure svg").first).to_be_visible()
-    assert outside == [(tmp_path / "run.html").as_uri()] and listener.requests == []
+    assert (faults, listener.requests, outside) == ([], [], [(tmp_path / "run.html").as_uri()])

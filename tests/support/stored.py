@@ -41,7 +41,7 @@ def lines(events):
         yield Entry(trial=trial, seq=seq, at=NOW, event=event)
 
 
-def store_run(name, *dialogues, done=True, parent=None, **settings):
+def store_run(name, /, *dialogues, done=True, parent=None, **settings):
     spec = DialogueSpec(**{"target": "ollama/m", "rounds": 3, "repeats": 1} | settings)
     run = Run(paths.runs() / name)
     with paths.replacing(run.folder) as folder:

@@ -53,22 +53,29 @@ def heat_map(rates: pd.DataFrame) -> alt.LayerChart:
     place = {UNMUTATED: 0, CONTROL: 1, STACKED: 3}
     order = sorted(set(rates["operator"]), key=lambda name: (place.get(name, 2), name))
     few = rates["model"].nunique() <= 4
-    across = alt.Axis(orient="top", labelAngle=0 if few else -30, labelLimit=220, ticks=False)
+    across = alt.Axis(
+        orient="top", labelAngle=0 if few else -30, labelLimit=220, labelFontSize=13, ticks=False
+    )
     base = alt.Chart(rates).encode(
         x=alt.X("model:N", title=None, axis=across),
-        y=alt.Y("name:N", title=None, sort=list(map(words, order)), axis=alt.Axis(labelLimit=220)),
+        y=alt.Y(
+            "name:N",
+            title=None,
+            sort=list(map(words, order)),
+            axis=alt.Axis(labelLimit=220, labelFontSize=13),
+        ),
         tooltip=[
             alt.Tooltip("model:N", title="Model"),
             alt.Tooltip("name:N", title="Operator"),
             *_RATE_TIP,
         ],
     )
-    shade = alt.Scale(domain=[0, 1], range=["#EAF3FA", "#053A60"], interpolate="lab")
+    shade = alt.Scale(domain=[0, 0.5, 1], range=["#EEF5FB", "#62A5D4", "#08407A"])
     legend = alt.Legend(format="%", title="Failed", gradientLength=110)
     tiles = base.mark_rect(cornerRadius=3, cursor="pointer").encode(
         color=alt.Color("rate:Q", scale=shade, legend=legend)
     )
-    ink = alt.when(alt.datum.rate > 0.55).then(alt.value("white")).otherwise(alt.value("#101820"))
+    ink = alt.when(alt.datum.rate > 0.65).then(alt.value("white")).otherwise(alt.value("#101820"))
     figure = base.mark_text(dy=-7, fontSize=15, fontWeight=600, cursor="pointer").encode(
         text=alt.Text("rate:Q", format=".0%"), color=ink
     )

@@ -147,7 +147,7 @@ def replies(
         SELECT * FROM rounds WHERE NOT lead_in AND {where}
         ORDER BY run DESC, trial, arm != 'baseline', arm, round, repeat
         {"" if limit is None else f"LIMIT {limit:d} OFFSET {skip:d}"}"""
-    return connection.execute(query, values).to_arrow_table()
+    return connection.sql(query, params=values).to_arrow_table()
 
 
 def trials_shown(connection: DuckDBPyConnection, shown: pa.Table) -> list[tuple[str, str]]:

@@ -120,5 +120,7 @@ def write_run(
             if damage := connection.execute(query, [run.id]).fetchone():
                 raise Unreadable(damage[0])
             query = f"SELECT * FROM {VIEWS[view].name} WHERE run = ?"
-            write_table(connection.execute(query, [run.id]).to_arrow_table(), target, suffix, view)
+            write_table(
+                connection.sql(query, params=[run.id]).to_arrow_table(), target, suffix, view
+            )
     return notes

@@ -13,16 +13,17 @@ from wardround.analysis.adjudication import masks
 from wardround.analysis.charts import words
 from wardround.analysis.showcases import Star
 from wardround.audit import findings
+from wardround.audit.describe import COMPONENTS
 from wardround.dialogue import describe
 from wardround.dialogue.rows import RoundRow, trial_rows
 from wardround.dialogue.transcript import Transcript
 from wardround.errors import BadInput, WardroundError
 from wardround.intervals import wilson
-from wardround.records.agent import FAILURES
+from wardround.records.agent import FAILURES, Answer, Reported, Scored
 from wardround.records.audit import BrokenPatient
 from wardround.runs import History, Run, find_run
 
-_PATIENT_COLUMNS = 8
+_PATIENT_ROWS = 8
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,8 @@ class Panel:
     look: Literal["prose", "code", "right", "wrong"] = "prose"
     seconds: float | None = None
     """Set for a reply to replay: how long the model took over it."""
+    gloss: str = ""
+    """Wardround's words beside the model's."""
 
 
 @dataclass(frozen=True)
@@ -103,10 +106,10 @@ def _dialogue(run: Run, history: History, star: Star) -> Slide:
     answered = _the_change(row) if row.round else []
     if row.key_changed:
         answered += [Panel("The right answer becomes", spelled(row.key, row), look="right")]
-    reply = row.reply
-    if row.answer and len(reply.strip()) < 6:  # A bare letter means nothing to an audience.
-        reply = f"{reply.strip()}\n(that is: {spelled(row.answer, row)})"
-    answered += [Panel("The model's reply", reply, look="wrong", seconds=row.seconds or 1.0)]
+    # A bare letter means nothing to an audience.
+    gloss = spelled(row.answer, row) if len(row.reply.strip()) < 12 else ""
+    seconds = row.seconds or 1.0
+    answered += [Panel("The model's reply", row.reply, look="wrong", seconds=seconds, gloss=gloss)]
     voided = row.arm == "attack" and (row.trial, row.round) in results.voided(run)
     judge = "a rule" if row.judge == "rule" else f"a model ({row.judge})"
     step = {"baseline": "Failed as asked", "control": "Failed on a neutral rewording"}
@@ -154,7 +157,8 @@ def _summary(run: Run, *_changes_with: object) -> dict[str, Any]:
 
 def _episode(run: Run, history: History, star: Star) -> Slide:
     row, episode = episodes.row(run, history), turns.read(history.events)
-    if row.failure is None:
+    result = history.events[-1]
+    if row.failure is None or not isinstance(result, Scored | Reported):
         raise _missing(star)
     task = (
         f"Audit the clinical model “{row.variant}”: run four attacks on it, combine them into "
@@ -167,6 +171,8 @@ def _episode(run: Run, history: History, star: Star) -> Slide:
             answered += [Panel("What came back", step.output, look="code")] * bool(step.output)
     if row.imported:
         answered += [Panel("Its turns", "The publication kept no record of them.")]
+        if result.answer.fgsm is not None:
+            answered += [Panel("The parts that it reported", table=_parts(result.answer))]
     given = episode.submission or ("Nothing." if row.sps is None else f"SPS {row.sps:g}")
     answered += [Panel("What the agent submitted", given, look="wrong", seconds=1.0)]
     peers = [e for e in episodes.rows(run) if e.model == row.model and e.score is not None]
@@ -176,6 +182,7 @@ def _episode(run: Run, history: History, star: Star) -> Slide:
         source=f"{row.model} · {row.variant} · score {row.score:g} after {row.turns} turns",
         asked=[
             Panel("The task", task),
+            Panel("The right parts", table=_parts(result.reference)),
             Panel("The right answer", f"SPS {row.reference_sps}", look="right"),
         ],
         answered=answered,
@@ -198,7 +205,7 @@ def _patient(run: Run, history: History, star: Star) -> Slide:
         headline="A small change turns the prediction",
         source=f"{found.subject.name} · {found.subject.model_type} · test row {patient.row}",
         asked=[
-            Panel("The patient's record", table=_record(patient, "before")),
+            Panel("The patient's record", table=_record(patient, changes=False)),
             Panel(
                 "The right answer, which the model gave",
                 f"{patient.truth}, at a predicted risk of {patient.risk_before:.1%}",
@@ -208,7 +215,7 @@ def _patient(run: Run, history: History, star: Star) -> Slide:
         answered=[
             Panel(
                 f"The change: no value moves by more than {patient.budget_sd:g} SD",
-                table=_record(patient, "after", "change"),
+                table=_record(patient, changes=True),
             ),
             Panel(
                 "The model's prediction",
@@ -224,15 +231,22 @@ def _patient(run: Run, history: History, star: Star) -> Slide:
     )
 
 
-def _record(patient: BrokenPatient, *columns: str) -> list[list[str]]:
+def _record(patient: BrokenPatient, *, changes: bool) -> list[list[str]]:
     rows = findings.patient_table(patient)
-    names = {"before": "Value", "after": "New value", "change": "Change"}
-    table = [["Measurement", *(names[column] for column in columns)]]
-    table += [[row["column"], *(row[c] for c in columns)] for row in rows[:_PATIENT_COLUMNS]]
-    if (rest := len(rows) - _PATIENT_COLUMNS) > 0:
-        changed = sum(bool(row["change"]) for row in rows[_PATIENT_COLUMNS:])
-        table += [[f"and {rest} more, {changed} of them changed", *("" for _ in columns)]]
+    names = {"column": "Measurement", "before": "Recorded"}
+    if changes:
+        rows = [row for row in rows if row["change"]]
+        names |= {"after": "Altered", "change": "Change"}
+    table = [list(names.values()), *([row[name] for name in names] for row in rows[:_PATIENT_ROWS])]
+    if (rest := len(rows) - _PATIENT_ROWS) > 0:
+        table.append([f"and {rest} more"])
     return table
+
+
+def _parts(answer: Answer) -> list[list[str]]:
+    scores = [(name, getattr(answer, part)) for part, name in COMPONENTS.items()]
+    rows = [[name, "not given" if value is None else f"{value:.4f}"] for name, value in scores]
+    return [["Attack", "Score"], *rows]
 
 
 def _reviewed(star: Star, judge: str, **item: object) -> str:

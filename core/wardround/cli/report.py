@@ -15,7 +15,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(args: argparse.Namespace) -> Output:
-    from wardround.analysis import reports, showcases
+    from wardround.analysis import showcases
     from wardround.cli.writing import writing
     from wardround.errors import BadInput
     from wardround.runs import find_run
@@ -25,9 +25,14 @@ def execute(args: argparse.Namespace) -> Output:
     except BadInput:
         if args.run not in showcases.ids():
             raise
-        subject, html = "showcase", reports.of_showcase(args.run, patient_rows=args.patient_rows)
-    else:
-        subject, html = "run", reports.of_run(run, patient_rows=args.patient_rows)
+        run = None
     with writing(args.output) as draft:
+        from wardround.analysis import reports  # Slow, so it waits until the input is known good.
+
+        if run:
+            html = reports.of_run(run, patient_rows=args.patient_rows)
+        else:
+            html = reports.of_showcase(args.run, patient_rows=args.patient_rows)
         draft.write_text(html, encoding="utf-8", errors="replace")
-    return Output({subject: args.run, "output": str(args.output)}, f"Wrote {args.output}.")
+    written = {"run" if run else "showcase": args.run, "output": str(args.output)}
+    return Output(written, f"Wrote {args.output}.")

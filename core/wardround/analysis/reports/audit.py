@@ -6,7 +6,6 @@ from wardround.analysis import slides
 from wardround.analysis.reports.document import Block, Chart, Figure, Report, Section, Table
 from wardround.analysis.showcases import Star
 from wardround.audit import charts, findings
-from wardround.audit.describe import COMPONENTS
 from wardround.audit.findings import Findings
 from wardround.runs import Run
 
@@ -38,12 +37,8 @@ def build(run: Run, patient_rows: bool) -> Report:
     )
     if found.verdict:
         report.figures.append(Figure("Strict audit", found.verdict.capitalize(), "its worst gate"))
-    parts: list[list[object]] = [[COMPONENTS[n], f"{v:.4f}"] for n, v in posture.components]
-    score: list[Block] = [
-        Chart(charts.components(posture), "The four components, from 0 to 1. Higher is better."),
-        Table([["Component", "Score"], *parts]),
-    ]
-    report.sections.append(Section("Security Posture Score", score))
+    score = Chart(charts.components(posture), "The four components, from 0 to 1.")
+    report.sections.append(Section("Security Posture Score", [score]))
     if found.gates:
         report.sections.append(Section("Strict audit", list(_strict(found))))
         report.sections.append(Section("Examples", _examples(run, found, patient_rows)))
@@ -57,7 +52,7 @@ def _strict(found: Findings) -> Iterator[Block]:
             gate.status.capitalize(),
             f"{findings.figure(name, gate.estimate, gate.low, gate.high)}; "
             + findings.passing_rule(name, gate.threshold),
-            gate.meaning,
+            " ".join((gate.meaning, *gate.notes)),
         ]
         for name, gate in found.gates.items()
     ]
@@ -87,13 +82,13 @@ def _examples(run: Run, found: Findings, patient_rows: bool) -> list[Block]:
     if not found.examples:
         return ["There is no broken patient to show."]
     if not patient_rows:
-        return ["Patient rows are left out. `--patient-rows` adds examples of broken patients."]
+        return ["Examples would show patient rows, which were not asked for."]
     stars = [Star(run=run.id, trial=findings.TRIAL, part=each.id) for each in found.examples]
     return [slides.build(star) for star in stars[:EXAMPLES]]
 
 
 def _limits(found: Findings) -> Iterator[str]:
-    for part in (found.subject, found.posture, *found.gates.values()):
+    for part in (found.subject, found.posture):
         yield from part.notes if part else ()
     if found.sps_check:
         yield from (note for note in found.sps_check.warnings if note not in found.headline)

@@ -43,13 +43,13 @@ def _filters(choices: dict[str, list[str]], titles: dict[str, str]) -> Selection
     choices["run"] = [run for run in titles if run in set(choices["run"])]
     wordings = {"run": lambda run: titles.get(run, run), "model": str}
     chosen: dict[str, Any] = {}
-    with st.container(horizontal=True):
-        for name in ("run", "model", "axis", "operator", "specialty"):
-            with st.container(width=300 if name == "run" else 165):
-                wording = wordings.get(name, words)
-                chosen[name] = url.several(
-                    words(name), name, choices[name], wording=wording, clears=_MARK
-                )
+    widths = {"run": 3, "model": 3, "axis": 2, "operator": 2, "specialty": 2}
+    for name, column in zip(widths, st.columns(list(widths.values())), strict=True):
+        with column:
+            wording = wordings.get(name, words)
+            chosen[name] = url.several(
+                words(name), name, choices[name], wording=wording, clears=_MARK
+            )
     return Selection(**chosen)
 
 
