@@ -165,10 +165,11 @@ class Spellings:
 
     def _values(self, habits: Habits, notes: list[str]) -> NDArray[Any]:
         self._refuse(self.infinite, "is not a finite number. Correct it, or leave the cell empty")
+        maybe_unit = (self.words & ~matches(self.texts, r"\d"))[self.codes[0]]
         self._refuse(
             self.words,
             "is not a number, as the others are. Write a plain number, or leave the cell empty"
-            + (" (if this is a row of units, delete it)" if self.words[self.codes[0]] else ""),
+            + (" (if this is a row of units, delete it)" if maybe_unit else ""),
         )
         comma = self.comma & ~self.point
         if (either := matches(self.texts, _EITHER)).any() and self._mark(
