@@ -72,3 +72,8 @@ def test_a_new_model_is_compared_on_the_variants_that_both_ran(field):
     assert pair.p == pytest.approx(2 * 20 / 220)  # Either side has all three: 2·C(6,3) / C(12,3).
     assert pair.differences == ["reminder", "task wording"]
     assert benchmark.compare(new.on(["neural"]), field[2]) is None
+
+
+def test_an_absurd_sps_does_not_overflow_the_mean(field):
+    absurd = [episode.model_copy(update={"sps_error": 1e308}) for episode in field[0].episodes]
+    assert benchmark.standing(benchmark.Entrant("x", absurd)).mean_sps_error == 1e308

@@ -78,3 +78,10 @@ def test_the_paper_is_shown_and_a_new_model_is_stepped_watched_and_set_beside_it
     expect(cells(page, "Aggregation error").first).to_have_text("3")
     expect(page.get_by_text("Compared on baseline.")).to_be_visible()
     expect(page.get_by_test_id("stException")).to_have_count(0)
+
+    # Failures of the user's own come first, then the paper's: tick the fourth row.
+    expect(page.get_by_text("The failure shows here")).to_be_visible()
+    grid = page.get_by_test_id("stDataFrame").first
+    expect(grid.locator("canvas").first).to_be_visible()
+    grid.click(position={"x": 16, "y": 35 * 4 + 18})
+    expect(page.get_by_text("in 12 turns")).to_be_visible()

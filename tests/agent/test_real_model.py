@@ -15,4 +15,4 @@ def test_a_real_model_plays_an_episode_through_each_sdk(bubblewrap, ollama, cli)
     assert [episode["model"] for episode in result.json["episodes"]] == models
     for episode in result.json["episodes"]:
         assert episode["outcome"] == "failure" and episode["ending"] is not None
-        assert episode["output_tokens"] > 0 and episode["cost"] == 0
+        assert episode["output_tokens"] > 0

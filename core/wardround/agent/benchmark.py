@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
-from statistics import fmean
+from statistics import fmean, mean
 from typing import Any
 
 from wardround.agent import scoring
@@ -118,7 +118,8 @@ def standing(entrant: Entrant) -> Standing:
             name: wilson(over(f"{name}_passed", sum) or 0, len(scored)) for name in scoring.FIELDS
         },
         sps_given=len(errors),
-        mean_sps_error=round(fmean(errors), 9) if errors else None,
+        # An agent may submit 1e308, which overflows the sum in `fmean`.
+        mean_sps_error=round(mean(errors), 9) if errors else None,
         mean_turns=over("turns", fmean),
         most_turns=over("turns", max),
         input_tokens=over("input_tokens", sum),

@@ -44,11 +44,8 @@ _MEANING: dict[tuple[str, float], tuple[tuple[str, ...], Failure | None]] = {
 def lines() -> Iterator[Record]:
     with (paths.DATA / "agent" / "paper_table_8.csv").open(newline="", encoding="utf-8") as file:
         episodes = [_episode(row) for row in csv.DictReader(file)]
-    spec = AgentSpec(
-        name="Eniolade 2026: the paper's 54 episodes",
-        models=tuple(episode.model for episode in episodes),
-        variants=tuple(TABLE_2),
-    )
+    design = {"models": [episode.model for episode in episodes], "variants": list(TABLE_2)}
+    spec = AgentSpec.model_validate({"name": "Eniolade 2026: the paper's 54 episodes", **design})
     yield Started(at=IMPORTED_ON, spec=spec, trials=len(episodes), versions={}, credit=CREDIT)
     for episode in episodes:
         trial = names.trial_id(episode.model, episode.variant, episode.repeat)

@@ -48,8 +48,9 @@ def _going(run: Run) -> None:
         blind.note_seen((run.id, trial) for trial, _ in tail.ended)
         st.subheader("Just ended", anchor=False)
         for trial, event in tail.ended:
-            scored = isinstance(event, Scored)
-            mark = f"{steps.badge(event)} {event.score:.1f}" if scored else text.badge("error")
+            mark = text.badge("error")
+            if isinstance(event, Scored):
+                mark = f"{steps.badge(event)} {event.score:.1f}"
             st.markdown(f"{mark} · {text.escape(trial)}")
 
 

@@ -100,7 +100,7 @@ def _results(standing: Standing) -> dict[str, str]:
     tokens = [
         None if count is None else count / 1000 for count in (s.input_tokens, s.output_tokens)
     ]
-    error = shown("{:.2f} (of {} given)", s.mean_sps_error, s.sps_given)
+    error = shown("{:.3g} (of {} given)", s.mean_sps_error, s.sps_given)
     return {
         "Full success": _count(s.success),
         "Wilson 95% interval": _interval(s.success),
