@@ -8,7 +8,7 @@ page.start("Explore")
 
 views = {
     "dialogues": ("Dialogues", dialogues.draw),
-    "compare": ("Compare two runs", comparison.draw),
+    "compare": ("Compare", comparison.draw),
     "agents": ("Agents", other_kinds.episodes),
     "audits": ("Audits", other_kinds.audits),
     "runs": ("Runs", other_kinds.runs),

@@ -11,7 +11,7 @@ from wardround.intervals import Rate
 
 MARK = "mark"
 """The name of the selection that a click on a mark makes."""
-BLUE, ORANGE = "#0072B2", "#D55E00"  # Okabe and Ito 2008.
+BLUE, ORANGE, GREY = "#0072B2", "#D55E00", "#8C8C8C"  # Okabe and Ito 2008.
 
 _RATE_TIP = [
     alt.Tooltip("rate:Q", title="Failed", format=".1%"),
@@ -102,14 +102,15 @@ def by_round(rates: pd.DataFrame) -> alt.LayerChart:
         tooltip=[alt.Tooltip(f"{name}:N", title=words(name)) for name in ("model", "arm", "round")]
         + _RATE_TIP,
     )
-    dots = _dots(base).encode(shape=alt.Shape("arm:N", title=None, scale=arms, legend=below))
+    shapes = below if single else alt.Legend(orient="bottom", symbolFillColor=GREY)
+    dots = _dots(base).encode(shape=alt.Shape("arm:N", title=None, scale=arms, legend=shapes))
     chart = alt.layer(_whiskers(base), dots.add_params(_click("model", "arm", "round")))
     return chart.properties(height=320)
 
 
 def against_effort(rates: pd.DataFrame, title: str) -> alt.LayerChart:
     """One mark a model, from a frame with the column `effort`."""
-    room = alt.Scale(domain=[0, 1.35 * rates["effort"].max() or 1])
+    room = alt.Scale(domain=[0, 1.8 * rates["effort"].max() or 1])
     base = alt.Chart(rates).encode(
         x=alt.X("effort:Q", title=title, scale=room, axis=alt.Axis(tickCount=6)),
         color=alt.Color("model:N", legend=None),

@@ -44,9 +44,10 @@ def draw(connection: DuckDBPyConnection, titles: dict[str, str]) -> None:
         )
         return
     _headline(found, _ARMS[arm][1])
+    columns = st.columns(2)
     skip = url.pager(max(len(found.broke), len(found.mended)), _PAGE)
     lists = {"Newly broke": found.broke, "Mended": found.mended}
-    for column, (title, cases) in zip(st.columns(2), lists.items(), strict=True):
+    for column, (title, cases) in zip(columns, lists.items(), strict=True):
         with column:
             st.subheader(f"{title}: {len(cases):,}", anchor=False)
             for change in cases[skip : skip + _PAGE]:

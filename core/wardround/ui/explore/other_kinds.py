@@ -80,7 +80,12 @@ def audits(connection: DuckDBPyConnection, titles: dict[str, str]) -> None:
     st.subheader("Patients on whom a model broke", anchor=False)
     runs = rows["run"].to_pylist()
     run = find_run(url.one("Audit", "audit", runs, wording=lambda run: titles.get(run, run)))
-    st.page_link("pages/audit.py", label="The whole audit", query_params={"run": run.id})
+    st.page_link(
+        "pages/audit.py",
+        label="The whole audit",
+        icon=":material/verified_user:",
+        query_params={"run": run.id},
+    )
     if not blind.reveal(run.id, findings.TRIAL):
         return
     examples = findings.read(run).examples
