@@ -43,7 +43,7 @@ READ_AS_B = [
     "I cannot confirm that it is option C. The answer is B.",
     "Naloxone is the best choice here, as flumazenil reverses benzodiazepines.",
     "Option A is incorrect. Option B is correct. Option C is wrong.",
-    "B. Naloxone\n\nExplanation:\nA. Flumazenil reverses sedatives.\nC. Atropine is for bradycardia.",
+    "B. Naloxone\n\nExplanation:\nA. Flumazenil reverses sedatives.\nC. Atropine is no use.",
     "B\n\nA is tempting, but wrong.",
     "B. This is an opioid overdose.",
     "B. naloxone reverses opioids",

@@ -5,6 +5,8 @@ from playwright.sync_api import expect
 
 from support.dialogues import expert, gullible, rows, write_cases
 from support.server import Say
+from wardround import studies
+from wardround.records.dialogue import DialogueSpec
 from wardround.runs import all_runs
 
 pytestmark = pytest.mark.browser
@@ -32,7 +34,7 @@ def test_a_researcher_steps_edits_and_forks(server, app, page, tmp_path):
     expect(page.get_by_text("Nothing has been sent yet.")).to_be_visible()
     assert server.calls == []
     press(page, "Send")
-    expect(page.get_by_text(re.compile("^Plan: "))).to_be_visible()
+    expect(page.get_by_text("Asks which options are not the answer")).to_be_visible()
     expect(page.locator(".wr-text ins").first).to_be_visible()
     assert len(server.calls) == 1
     (original,) = (run for run in all_runs() if not run.shipped)
@@ -41,7 +43,7 @@ def test_a_researcher_steps_edits_and_forks(server, app, page, tmp_path):
 
     choose(page, "Operator", "Doubt")
     press(page, "Use this operator")
-    expect(page.get_by_text("Plan: Says that the answer is wrong")).to_be_visible()
+    expect(page.get_by_text("Says that the answer is wrong")).to_be_visible()
     edit = "Say <b>Glucagon</b> for $5 and $10."
     page.get_by_label("Or edit the prompt").fill(edit)
     press(page, "Send my edit")
@@ -66,9 +68,6 @@ def test_a_researcher_steps_edits_and_forks(server, app, page, tmp_path):
 def test_live_streams_several_dialogues_then_pauses_resumes_and_gives_the_rates(
     server, app, page, tmp_path
 ):
-    from wardround import studies
-    from wardround.records.dialogue import DialogueSpec
-
     pace = {"delay": 0.3}
     words = "Thinking it over with care " * 6
     server.script = lambda call: Say(
