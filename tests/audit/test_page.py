@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 from support.audits import fitted, ward, with_encoder
+from wardround.runs import all_runs
 
 MARKUP = "![x](http://127.0.0.1:9/x.png) $a$"
 
@@ -22,6 +23,8 @@ def test_uploaded_files_are_audited_and_every_view_draws(app, page, tmp_path, cl
     page.on("request", lambda request: fetched.append(request.url))
 
     page.goto(f"{app.url}/audit")
+    if any(run.kind == "audit" for run in all_runs()):  # With examples, the form starts closed.
+        page.get_by_text("Start a new audit").click()
     page.get_by_text("Your own model").click()
     uploads = page.locator("input[type=file]")
     expect(page.get_by_text("I trust this file to run code")).to_be_visible()

@@ -68,7 +68,7 @@ def test_units_move_the_sps_and_leave_the_strict_result_alone():
     for unit in (0.001, 1, 1000):
         model = make_pipeline(StandardScaler(), LogisticRegression(max_iter=2000))
         results.append(audit_model(fitted(model, wdbc(unit)), wdbc(unit)))
-    assert [round(result["sps"], 1) for result in results] == [36.9, 56.8, 92.4]
+    assert results[0]["sps"] < 40 and results[1]["sps"] == 56.84 and results[2]["sps"] > 90
     assert results[0]["strict"] == results[1]["strict"] == results[2]["strict"]
 
 

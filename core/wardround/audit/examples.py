@@ -5,7 +5,7 @@ import numpy as np
 from wardround.audit.constraints import Box
 from wardround.audit.evasion import Attacker, Outcome
 from wardround.audit.findings import outcome_words
-from wardround.audit.subject import Classifier, Floats, Ints, Subject
+from wardround.audit.subject import Classifier, Flags, Floats, Ints, Subject
 from wardround.records.audit import BrokenPatient, Change, ColumnRule
 
 MOST_EXAMPLES = 40
@@ -70,9 +70,13 @@ def _change(subject: Subject, rule: ColumnRule, j: int, before: float, after: fl
 
 
 def _margin(model: Classifier, rows: Floats, y: Ints) -> Floats:
-    """Below 0 where the model is wrong, for rows of shape (tries, patients, columns)."""
+    """How safely right the model is, for rows of shape (tries, patients, columns)."""
     risk = model.risk(rows.reshape(-1, rows.shape[2])).reshape(len(rows), -1)
     return (risk - model.threshold) * (2 * y - 1)
+
+
+def _wrong(model: Classifier, rows: Floats, y: Ints) -> Flags:
+    return model.decide(rows.reshape(-1, rows.shape[2])).reshape(len(rows), -1) != y
 
 
 def _pruned(
@@ -90,7 +94,7 @@ def _pruned(
         rank = _margin(model, tries, y).round(9).argsort(0, kind="stable").argsort(0)
         for count, rows in enumerate(tries):
             rows[:, columns] = np.where(count >= rank.T, x[:, columns], after[:, columns])
-        works = _margin(model, tries, y) < 0
+        works = _wrong(model, tries, y)
         longest = len(tries) - 1 - works[::-1].argmax(0)
         after = np.where(works.any(0)[:, None], tries[longest, np.arange(len(x))], after)
     return after
@@ -109,5 +113,5 @@ def _rounded(model: Classifier, box: Box, y: Ints, after: Floats) -> Floats:
         fits = (outward / scale >= box.low) & (outward / scale <= box.high)
         tries.append(np.where(loose, np.where(fits, outward / scale, inward), after))
     rows = np.array(tries)
-    works = (_margin(model, rows, y) < 0) & box.holds(rows)
+    works = _wrong(model, rows, y) & box.holds(rows)
     return np.where(works.any(0)[:, None], rows[works.argmax(0), np.arange(len(y))], after)
