@@ -3,6 +3,7 @@
 import streamlit as st
 
 from wardround.ui import access
+from wardround.ui.page import ICON
 
 PAGES = {
     "": [("home", "Home", "home")],
@@ -19,6 +20,9 @@ PAGES = {
     "For model auditors": [("audit", "Audit", "verified_user")],
     "For presenters": [("showcase", "Showcase", "slideshow"), ("share", "Share", "ios_share")],
 }
+
+# First, or a page's icon becomes the favicon, which Streamlit fetches from Google.
+st.set_page_config(page_icon=ICON, initial_sidebar_state=230)
 
 sections = {
     section: [

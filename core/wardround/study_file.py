@@ -52,6 +52,10 @@ def _parse(path: Path) -> dict[str, Any]:
         fix = "correct that line"
         if re.search("[“”‘’]", text):
             fix = "if it has curly quotes, type straight ones"
+        elif "\xa0" in text:
+            fix = "it has a no-break space, so type the spaces again"
+        elif text.lstrip().startswith("```"):
+            fix = "remove the ``` lines around it"
         elif "\\" in text:
             fix = "write a path with / or inside 'single quotes'"
         raise BadInput(f"{path.name} is not valid TOML: {error}; {fix}.") from None

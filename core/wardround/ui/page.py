@@ -10,6 +10,8 @@ from wardround.errors import WardroundError
 from wardround.runs import Run, Unreadable, all_runs
 from wardround.ui import access, text
 
+ICON = "🩺"
+
 
 def start(title: str, about: str = "") -> None:
     """The first call of an owner's page. A deep link skips `app.py`, so the check is here."""
@@ -22,7 +24,7 @@ def start(title: str, about: str = "") -> None:
 
 def frame(title: str) -> None:
     """The layout and styles alone, for a page that checks the role and draws its own title."""
-    st.set_page_config(page_title=f"{title} · Wardround", page_icon="🩺", layout="wide")
+    st.set_page_config(page_title=f"{title} · Wardround", page_icon=ICON, layout="wide")
     st.html(text.STYLE)
 
 
