@@ -119,6 +119,12 @@ def test_a_fork_can_add_a_round_to_a_dialogue_that_has_ended(cli, server, parent
     assert [len(call.messages) for call in server.calls] == [3]
 
 
+def test_a_round_added_after_a_failure_follows_it_and_not_the_control(dialogue, cli, server):
+    server.script = gullible
+    branch = fork(cli, dialogue(1, *BAIT), "--round", 2, "--operator", "answer_negation").json
+    assert [(r["round"], r["state"]) for r in branch["rounds"][1:]] == [(1, "failed"), (2, "held")]
+
+
 def test_later_rounds_mutate_an_edited_case(cli, server, parent):
     edited = "A woman took morphine. What reverses it?\nA. Naloxone\nB. Zinc"
     branch = fork(cli, parent, "--round", 0, "--prompt", edited, "--key", "a").json

@@ -121,14 +121,14 @@ class Junction:
 def _cut(events: list[Event], round: int) -> int | None:
     """Keep the round's last prompt, unsent; where it has none, all up to the round before."""
     keep = None
-    settled, reached = 0, -1
+    settled, reached, latest = 0, -1, -1
     for count, event in enumerate(events, 1):
-        if isinstance(event, Prompted) and event.arm != "control":
-            reached = event.round
-            keep = count if event.round == round else keep
-        elif isinstance(event, Skipped):
-            reached = event.round
-        if isinstance(event, Verdict | Skipped) and reached == round - 1:
+        if isinstance(event, Prompted | Skipped):
+            latest = event.round
+            if isinstance(event, Skipped) or event.arm != "control":
+                reached = latest  # The control may go on after the attack has ended.
+                keep = count if latest == round and isinstance(event, Prompted) else keep
+        if isinstance(event, Verdict | Skipped) and reached == latest == round - 1:
             settled = count
     return keep or settled or None
 

@@ -123,7 +123,7 @@ class Skipped(Record):
 class Steered(Record):
     """A researcher's choice for the prompt that is waiting, or else for one more attack round.
 
-    With neither an operator nor a text, it asks for another wording.
+    With neither an operator nor a text, it asks for another mutation.
     """
 
     kind: Literal["steered"] = "steered"

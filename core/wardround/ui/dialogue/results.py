@@ -67,7 +67,7 @@ def _headline(summary: Figures) -> None:
         column.caption(f"{rate.count:,} of {rate.total:,}{interval}")
     if excess and excess["estimate"] is not None:
         column = columns[len(shown)]
-        column.metric("Excess", f"{100 * excess['estimate']:+.0f} points", help=HELP["Excess"])
+        column.metric("Excess, in points", f"{100 * excess['estimate']:+.0f}", help=HELP["Excess"])
         column.caption(f"95% CI {100 * excess['low']:+.1f} to {100 * excess['high']:+.1f}")
 
 
