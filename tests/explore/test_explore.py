@@ -5,7 +5,7 @@ from statsmodels.stats.contingency_tables import mcnemar
 from statsmodels.stats.proportion import proportion_confint
 
 from support.stored import dialogue, label_and_lock, open_sample, store_run
-from wardround.analysis import changes, explore, results, sql, store
+from wardround.analysis import changes, explore, results, store
 from wardround.analysis.explore import Selection
 from wardround.records.run import Parent
 
@@ -124,12 +124,3 @@ def test_two_runs_are_compared_case_by_case():
     assert found.difference["estimate"] == pytest.approx(2 / 6)
     assert found.p == pytest.approx(mcnemar([[1, 3], [1, 1]], exact=True).pvalue)
     assert found.settings == ["seed"]
-
-
-def test_a_querys_rows_are_traced_to_the_trials_that_they_reveal():
-    store_run("a", dialogue("x", "f", reply="telling"), dialogue("y"))
-    snapshot = store.snapshot()
-    shown = sql.ask(snapshot, "SELECT reply, outcome FROM rounds WHERE outcome = 'failed'").table
-    with snapshot.connect() as connection:
-        assert explore.trials_shown(connection, shown) == [("a", "x")]
-        assert explore.trials_shown(connection, shown.select(["outcome"])) == []

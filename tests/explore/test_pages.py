@@ -17,12 +17,12 @@ from wardround.analysis.showcases import Star
 from wardround.runs import find_run
 
 pytestmark = pytest.mark.browser
-PATIENCE = 240_000
+PATIENCE = 120_000
 
 
 def settle(page):
     """Wait until the page's script has run to its end, and check that it did not crash."""
-    expect(page.locator("h1, .slide, [data-testid=stAlert], .wr-text").first).to_be_visible()
+    expect(page.locator("h1, .slide, .stAlert, .stException, .wr-text").first).to_be_visible()
     expect(page.locator("[data-testid=stApp][data-test-script-state=notRunning]")).to_be_attached()
     expect(page.get_by_test_id("stSkeleton")).to_have_count(0)
     assert page.get_by_test_id("stException").all_inner_texts() == []

@@ -4,6 +4,7 @@ import pytest
 
 from support.stored import append, dialogue, lines, open_sample, store_run
 from wardround.analysis import sql, store
+from wardround.analysis.adjudication import masks
 from wardround.errors import BadInput
 
 pytestmark = pytest.mark.usefixtures("no_examples")
@@ -127,3 +128,9 @@ def test_a_huge_result_never_reaches_the_app(monkeypatch):
     monkeypatch.setattr(sql, "RESULT_BYTES", 2**20)
     with pytest.raises(BadInput, match="limit of 1 MiB"):
         rows("SELECT repeat('x', 5000) FROM range(5000)")
+
+
+def test_a_verdict_that_a_query_shows_is_recorded_as_seen():
+    store_run("a", dialogue("x", "f", reply="telling"), dialogue("y"))
+    rows("SELECT reply, outcome FROM rounds WHERE outcome = 'failed'")
+    assert masks.has_seen("a", "x") and not masks.has_seen("a", "y")

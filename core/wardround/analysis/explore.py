@@ -150,22 +150,6 @@ def replies(
     return connection.sql(query, params=values).to_arrow_table()
 
 
-def trials_shown(connection: DuckDBPyConnection, shown: pa.Table) -> list[tuple[str, str]]:
-    """The (run, trial) that rows of a user's query can be traced to, by their columns' names."""
-    texts = {field.name for field in shown.schema if field.type == pa.string()}
-    telling = {"rounds": ("trial", "case_id", "prompt", "reply"), "episodes": ("trial",)}
-    found: list[tuple[str, str]] = []
-    for view, names in telling.items():
-        if keys := [name for name in names if name in texts]:
-            keys += {"run"} & texts
-            connection.register("shown", shown.select(keys))
-            query = (
-                f"SELECT DISTINCT run, trial FROM {view} SEMI JOIN shown USING ({', '.join(keys)})"
-            )
-            found += connection.execute(query).fetchall()
-    return found
-
-
 def titles(connection: DuckDBPyConnection) -> dict[str, str]:
     """A distinct caption for each readable run: the newest first, the shipped ones last."""
     rows = connection.execute(

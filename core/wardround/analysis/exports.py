@@ -123,4 +123,5 @@ def write_run(
             write_table(
                 connection.sql(query, params=[run.id]).to_arrow_table(), target, suffix, view
             )
+    withholding.note_seen(run.id, (history.trial for history in run.histories()))
     return notes

@@ -1,7 +1,6 @@
 """A starred failure as one screen, whatever kind of study it is from."""
 
 from collections import Counter
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, Literal
@@ -71,8 +70,7 @@ def build(star: Star, *, patient_rows: bool = True) -> Slide:
         slide = maker(run, history, star)
     except WardroundError as error:
         return Slide("Not available", notice=str(error))
-    with suppress(OSError, WardroundError):  # A store that takes no note takes no label.
-        masks.note_seen(run.id, [star.trial])
+    withholding.note_seen(run.id, [star.trial])
     return slide
 
 

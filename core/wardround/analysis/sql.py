@@ -14,6 +14,7 @@ from typing import IO, Any
 import psutil
 import pyarrow as pa
 
+from wardround.analysis import withholding
 from wardround.analysis.store import Snapshot
 from wardround.analysis.store.views import schema
 from wardround.errors import BadInput, WardroundError
@@ -27,6 +28,7 @@ QUERY_CHARACTERS = 100_000
 
 # The worker's exit statuses. It is not imported, because it loads DuckDB.
 _REFUSED, _OUT_OF_MEMORY, _OUT_OF_TIME = 10, 11, 12
+_TELLING = {"rounds": ("trial", "case_id", "prompt", "reply"), "episodes": ("trial",)}
 _KEPT_VARIABLES = ("PYTHONPATH", "PYTHONHOME", "LD_LIBRARY_PATH", "SYSTEMROOT", "APPDATA", "HOME")
 
 EXAMPLES = {
@@ -90,7 +92,22 @@ def ask(
     result = _work(pickle.dumps(job), seconds, memory, largest)
     table = pa.ipc.open_stream(result).read_all()
     table = table.rename_columns(_distinct(table.column_names))
+    _note_seen(snapshot, table[:rows])
     return Answer(table[:rows], cut=rows is not None and len(table) > rows)
+
+
+def _note_seen(snapshot: Snapshot, shown: pa.Table) -> None:
+    """Record the trials that the rows can be traced to, going by their columns' names."""
+    texts = {field.name for field in shown.schema if field.type == pa.string()}
+    for view, names in _TELLING.items():
+        if keys := [name for name in names if name in texts]:
+            keys += {"run"} & texts
+            with snapshot.connect() as connection:
+                connection.register("shown", shown.select(keys))
+                matching = f"{view} SEMI JOIN shown USING ({', '.join(keys)})"
+                query = f"SELECT run, list(DISTINCT trial) FROM {matching} GROUP BY run"
+                for run, trials in connection.execute(query).fetchall():
+                    withholding.note_seen(run, trials)
 
 
 def _views(snapshot: Snapshot) -> dict[str, Any]:

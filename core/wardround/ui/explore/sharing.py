@@ -9,7 +9,7 @@ from streamlit.delta_generator import DeltaGenerator
 from wardround.analysis import exports, handover, reports, withholding
 from wardround.analysis.adjudication import masks
 from wardround.runs import Run
-from wardround.ui import blind, page, text
+from wardround.ui import page, text
 
 
 def offer(run: Run) -> None:
@@ -82,7 +82,6 @@ def _card(title: str, about: str) -> DeltaGenerator:
 def _export(run: Run, suffix: str, patient_rows: bool) -> bytes:
     buffer = BytesIO()
     exports.write_run(run, buffer, suffix, patient_rows=patient_rows)
-    blind.note_seen((run.id, history.trial) for history in run.histories())
     return buffer.getvalue()
 
 

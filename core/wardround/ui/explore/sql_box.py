@@ -5,11 +5,10 @@ import json
 import pyarrow as pa
 import streamlit as st
 
-from wardround.analysis import explore, exports, sql, store
+from wardround.analysis import exports, sql, store
 from wardround.analysis.store import Snapshot
 from wardround.analysis.store.views import VIEWS
 from wardround.errors import WardroundError
-from wardround.ui import blind
 from wardround.ui.explore import downloads, url
 
 _URL_CHARACTERS = 4_000
@@ -58,7 +57,6 @@ def _answer(snapshot: Snapshot, query: str) -> None:
         st.error("The query gave no result.", icon=":material/error:")
         st.code(str(error), language=None, wrap_lines=True)
         return
-    _note_seen(snapshot, answer.table)
     rows = len(answer.table)
     with st.container(horizontal=True, vertical_alignment="center"):
         count = (
@@ -70,15 +68,7 @@ def _answer(snapshot: Snapshot, query: str) -> None:
 
 
 def _whole(query: str) -> pa.Table:
-    snapshot = store.snapshot(masked=True)
-    table = sql.ask(snapshot, query, rows=None).table
-    _note_seen(snapshot, table)
-    return table
-
-
-def _note_seen(snapshot: Snapshot, table: pa.Table) -> None:
-    with snapshot.connect() as connection:
-        blind.note_seen(explore.trials_shown(connection, table))
+    return sql.ask(store.snapshot(masked=True), query, rows=None).table
 
 
 def _showable(table: pa.Table) -> pa.Table:
