@@ -35,21 +35,22 @@ import sys
 from streamlit.web.cli import main
 main(["run", sys.argv[1], "--server.port", sys.argv[4], "--server.address", "127.0.0.1",
       "--server.headless", "true", "--browser.gatherUsageStats", "false",
-      "--logger.hideWelcomeMessage", "true", "--server.fileWatcherType", "none"])
+      "--logger.hideWelcomeMessage", "true", "--server.fileWatcherType", "none",
+      "--theme.base", "light", "--runner.postScriptGC", "false"])
 """
 
 
 @pytest.fixture
 def visitor(browser):
     """Opens a page in a browser profile of its own, with its own cookies."""
-    expect.set_options(timeout=240_000)
+    expect.set_options(timeout=120_000)
     contexts = []
 
     def visit(url=None, **options):
         contexts.append(
             browser.new_context(**{"viewport": {"width": 1366, "height": 900}} | options)
         )
-        contexts[-1].set_default_timeout(240_000)
+        contexts[-1].set_default_timeout(120_000)
         page = contexts[-1].new_page()
         if url:
             page.goto(url)
