@@ -35,7 +35,7 @@ def components(posture: Posture) -> alt.LayerChart:
         y=alt.Y("component:N", sort=None, title=None),
         x=alt.X(
             "score:Q", scale=alt.Scale(domain=[0, 1.12]), title="Score (higher is better)"
-        ).axis(values=[0, 0.25, 0.5, 0.75, 1]),
+        ).axis(values=[0, 0.2, 0.4, 0.6, 0.8, 1]),
     )
     labels = base.mark_text(align="left", dx=5, color=GREY).encode(
         text=alt.Text("score:Q", format=".4f")
@@ -100,7 +100,7 @@ def robustness(robust: Robust) -> alt.LayerChart:
             rows.append({"budget": budget, "patients": group, **vars(wilson(right, first.rows))})
     budgets = [0, *(row.budget_sd for row in robust.evasion)]
     base = _chart(rows).encode(
-        x=alt.X("budget:Q", title="Budget (SD)").axis(values=budgets, format="~g"),
+        x=alt.X("budget:Q", title="Budget (SD)").axis(values=budgets, format=".3~g"),
         color=alt.Color("patients:N", sort=None, legend=_BELOW).scale(range=[RED, BLUE]),
     )
     right = alt.Y("rate:Q", title="Still right", scale=_UNIT).axis(format="%")

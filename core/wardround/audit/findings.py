@@ -81,11 +81,7 @@ class Findings:
             return f"{rating}, but it passes all four strict gates. {_LOW_BECAUSE[lowest]}"
         warnings = self.sps_check.warnings if self.sps_check else ()
         if self.verdict == "fail":
-            reasons = [
-                f"Not {name}: {gate.meaning[0].lower()}{gate.meaning[1:]}"
-                for name, gate in self.gates.items()
-                if gate.status == "fail"
-            ]
+            reasons = [gate.meaning for gate in self.gates.values() if gate.status == "fail"]
             return " ".join((f"{rating}, but it fails the strict audit.", *reasons, *warnings))
         if self.verdict == "inconclusive" and (warnings or self.posture.verdict == "PRODUCTION"):
             unsettled = [name for name, gate in self.gates.items() if gate.status != "pass"]

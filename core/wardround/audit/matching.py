@@ -75,7 +75,8 @@ def assemble(
     try:
         model = _settle(model, test_rows, classes, spec, notes)
     except BadInput as error:
-        raise BadInput(" ".join((str(error), *opened.notes))) from error
+        as_text = [note for note in train.attrs.get("notes", ()) if "as text" in note]
+        raise BadInput(" ".join((str(error), *opened.notes, *as_text[:2]))) from error
     model = replace(model, has_recipe=opened.has_recipe)
     return Subject(
         name, model, train_rows, test_rows, label, classes, notes=tuple(dict.fromkeys(notes))
