@@ -116,7 +116,7 @@ def side_by_side(run: Run, trial: str) -> None:
         with column, st.container(border=True, key=f"branch-{ids.index(name)}"), page.errors():
             with st.container(horizontal=True, vertical_alignment="center"):
                 st.markdown(f"#### {names[name]}")
-                if name != run.id and st.button("Open", key=f"open-{name}"):
+                if st.button("Open", key=f"open-{name}", disabled=name == run.id):
                     stepping.show(family[name], trial)
             if blind.reveal(name, trial):
                 events = family[name].history(trial).events

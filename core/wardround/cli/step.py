@@ -56,7 +56,7 @@ def advance(run: Run, trial: str, *, one_step: bool) -> Output:
 
 def _round(step: Turn | Skipped) -> dict[str, Any]:
     if isinstance(step, Skipped):
-        nothing = {"operator": "", "prompt": None, "key": [], "reply": None}
+        nothing: dict[str, Any] = {"operator": "", "prompt": None, "key": [], "reply": None}
         return {"round": step.round, "state": step.why, "reason": step.detail, **nothing}
     return {
         "round": step.prompt.round,

@@ -86,10 +86,10 @@ def _by_round(rounds: list[Figures]) -> alt.LayerChart:
         color=alt.Color("name:N", scale=alt.Scale(range=[charts.RED, charts.BLUE]), legend=legend),
         tooltip=["name:N", "round:O", "count:Q", "total:Q", alt.Tooltip("rate:Q", format=".1%")],
     )
-    axis = {"scale": alt.Scale(domain=[0, 1]), "axis": alt.Axis(format="%")}
+    axis: dict[str, Any] = {"scale": alt.Scale(domain=[0, 1]), "axis": alt.Axis(format="%")}
     spans = base.mark_rule().encode(
         y=alt.Y("low:Q", title="Cases failed so far", **axis), y2="high:Q"
-    )  # type: ignore[arg-type]
+    )
     dots = base.mark_point(filled=True, size=90, opacity=1).encode(
         y="rate:Q", shape=alt.Shape("name:N", legend=legend)
     )
