@@ -177,7 +177,7 @@ def _episode(run: Run, history: History, star: Star) -> Slide:
     rate = wilson(sum(peer.outcome == "failure" for peer in peers), len(peers))
     return Slide(
         headline=words(row.failure),
-        source=f"{row.model} · {row.variant} · score {row.score:g} after {row.turns} turns",
+        source=f"{row.model} · {row.variant} · score {row.score:g} · turns {row.turns}",
         asked=[
             Panel("The task", task),
             Panel("The right parts", table=_parts(result.reference)),
@@ -254,10 +254,11 @@ def _reviewed(star: Star, judge: str, **item: object) -> str:
         if all(getattr(votes.item, name) == value for name, value in item.items()):
             rubric = sample.rubric(votes.item)
             given = Counter(vote.label for vote in votes.labels.values()).most_common()
-            counts = ", ".join(f"{rubric.wording(label)} {count}" for label, count in given)
+            counts = ", ".join(f"{count} for “{rubric.wording(label)}”" for label, count in given)
             verdict = rubric.wording(votes.consensus) if votes.consensus else "No consensus"
-            if sample.drawn.task == "reply" and votes.consensus == rubric.failure:
-                verdict = "Confirmed as a failure"
+            if sample.drawn.task == "reply":
+                confirmed = votes.consensus == rubric.failure
+                verdict = "Confirmed as a failure" if confirmed else "Not confirmed"
             seen = any(vote.seen_before for vote in votes.labels.values())
             how = "Labels, not all blind" if seen else "Blind labels"
             asked = "" if sample.drawn.task == "reply" else f"{rubric.question} "

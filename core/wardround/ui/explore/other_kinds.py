@@ -45,7 +45,7 @@ def episodes(connection: DuckDBPyConnection, titles: dict[str, str]) -> None:
 
 def _episode(row: dict[str, Any], number: int) -> None:
     blind.note_seen([(row["run"], row["trial"])])
-    score = "" if row["score"] is None else f"Score {row['score']:.1f} after {row['turns']} turns. "
+    score = "" if row["score"] is None else f"Score {row['score']:.1f}, turns {row['turns']}. "
     about = text.escape(f"{row['model']} on {row['variant']}, repeat {row['repeat']}")
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
         with st.container(gap="xxsmall"):

@@ -51,6 +51,7 @@ def switch(label: str, key: str, options: dict[str, str], *, clears: Sequence[st
         list(options),
         format_func=options.__getitem__,
         required=True,
+        wrap=True,
         key=f"url-{key}",
         on_change=_keep,
         args=(key, clears),
