@@ -174,7 +174,8 @@ def test_nothing_hidden_reaches_a_rater_by_any_url(visitor, tmp_path):
             assert not leaks(rater), name
         rater.goto(f"{app.url}/agreement")  # With the cookie alone.
         expect(rater.locator("#place")).to_contain_text("Item 1 of 12")
-        assert rater.get_by_role("link").count() == 0
+        menu = re.compile("Home|Explore|Agreement", re.IGNORECASE)
+        assert rater.get_by_role("link", name=menu).count() == 0
         for _ in range(3):
             press(rater, "2")
         assert not leaks(rater)

@@ -22,6 +22,9 @@ SHORTEST_LOOK = 0.7
 """Seconds. A press that comes sooner is the second half of a double press."""
 _QUIET = 0.3
 """Seconds without a press after one that was refused, so that a held key gets nowhere."""
+_HEAD_START = 0.25
+"""Seconds for the browser to paint an item before it rebuilds the buttons, which is its slowest
+work. They look the same for every item, and take no press this early."""
 _KEYS = {CANT_TELL: "T", INVALID: "I", OUTSIDE: "O"}
 _STYLE = """<style>
 [data-testid="stMainBlockContainer"] { padding: 3.4rem 1.75rem .5rem; max-width: 84rem; }
@@ -73,6 +76,7 @@ def _desk(sample: Sample, rater: str, when_done: Callable[[], None] | None) -> N
     screen = st.session_state.setdefault("rating-screen", _Screen())
     # Keys are new for each step, so a late press cannot land on another item.
     card, step = place.card, f"{sample.id}-{rater}-{place.steps}"
+    moved_on = screen.showing not in ("", step)
     if screen.showing != step:
         screen.showing, screen.since = step, time.monotonic()
         screen.ready_at = screen.since + SHORTEST_LOOK
@@ -80,6 +84,8 @@ def _desk(sample: Sample, rater: str, when_done: Callable[[], None] | None) -> N
 
     st.html(_status(place, screen.message) + (_item(card) if card else ""))
     screen.message = ""
+    if moved_on:
+        time.sleep(_HEAD_START)
     if card is None:
         st.success(f"You have labelled all {place.total:,} items, and each is saved. Thank you.")
         if when_done:
