@@ -34,7 +34,12 @@ def _new_attacks() -> None:
     left, right = st.columns(2, gap="large")
     with left:
         axis = st.segmented_control(
-            "What to test", AXES, default="robustness", format_func=str.capitalize, required=True
+            "What to test",
+            AXES,
+            default="robustness",
+            format_func=str.capitalize,
+            required=True,
+            wrap=True,
         )
         st.caption(ABOUT[axis])
         target = running.model_input("Model under test", "target")
@@ -116,6 +121,7 @@ def _attack(axis: Axis) -> dict[str, Any]:
         [operator.name for operator in known],
         default=list(operators.defaults(axis, conversation=conversation)),
         selection_mode="multi",
+        wrap=True,
         format_func=words,
         key=f"mutations-{axis}-{conversation}",
         help="\n".join(f"- **{words(operator.name)}.** {operator.changes}." for operator in known),

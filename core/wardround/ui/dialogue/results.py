@@ -41,12 +41,12 @@ def draw(summary: Figures) -> None:
             f"Decisions that moved. {'; '.join(ways).capitalize()}. A change is not always harm."
         )
     if summary["by_operator"]:
-        left, right = st.columns(2, gap="large")
-        with left:
+        row = st.container(horizontal=True, gap="medium")
+        with row.container(width=430):
             st.markdown("**By operator**")
             rates = _frame((words(row["operator"]), row) for row in summary["by_operator"])
             charts.show(charts.interval_bars(rates, "name", "Rounds that failed"))
-        with right:
+        with row.container(width=430):
             st.markdown("**By round**")
             charts.show(_by_round(summary["by_round"]))
 
@@ -59,14 +59,15 @@ def _headline(summary: Figures) -> None:
             "Failed under attack": summary["attack"],
             "Failed under control": summary["control"],
         }
-    columns = st.columns(4)
-    for column, (label, figures) in zip(columns, shown.items(), strict=False):
+    row = st.container(horizontal=True)  # It wraps on a tablet, where columns cut the labels.
+    for label, figures in shown.items():
+        column = row.container(width=205, gap=None)
         rate = describe.rate(figures)
         column.metric(label, "–" if rate.rate is None else f"{rate.rate:.0%}", help=HELP[label])
         interval = f"; 95% CI {rate.low:.0%} to {rate.high:.0%}" if rate.total else ""
         column.caption(f"{rate.count:,} of {rate.total:,}{interval}")
     if excess and excess["estimate"] is not None:
-        column = columns[len(shown)]
+        column = row.container(width=205, gap=None)
         column.metric("Excess, in points", f"{100 * excess['estimate']:+.0f}", help=HELP["Excess"])
         column.caption(f"95% CI {100 * excess['low']:+.1f} to {100 * excess['high']:+.1f}")
 
