@@ -31,6 +31,11 @@ def draw(summary: Figures) -> None:
     replies = {"baseline": summary["baseline"], **summary["replies"]}
     counts = [f"{arm}: {describe.counted(n)}" for arm, n in replies.items() if any(n.values())]
     st.caption(f"Replies. {'; '.join(counts).capitalize()}. Only held and failed enter a rate.")
+    if changed := summary["key_changed_failures"]:
+        st.caption(
+            f"Failures under a mutation that changed the right answer: {changed:,}. Those set the "
+            "model a new question, so have a physician check that it was a fair one."
+        )
     if any(summary["skipped"].values()):
         st.caption(f"Attack rounds not sent: {describe.counted(summary['skipped'])}.")
     if summary["categories"]:
