@@ -123,7 +123,7 @@ def _draw(args: argparse.Namespace) -> Output:
     from wardround.runs import find_run
 
     plan, runs = _plan(args), [find_run(name) for name in args.runs]
-    task = args.task or next(iter(tasks.tasks_for(runs[0])), "reply")
+    task: Any = args.task or next(iter(tasks.tasks_for(runs[0])), "reply")
     found = tasks.gather(task, runs, plan.seed, plan.size)
     warn(forecast.describe(found, plan))
     sample = drawing.draw(found, plan)

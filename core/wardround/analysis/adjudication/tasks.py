@@ -136,6 +136,7 @@ def _of_round(row: RoundRow, parts: tuple[Part, ...], rubric: Rubric, **said: An
 
 def _patients(run: Run) -> Source:
     from wardround.audit import findings
+    from wardround.audit.rows import TRIAL
 
     rubric, found = rubrics.patient(), findings.read(run)
     items = []
@@ -154,7 +155,7 @@ def _patients(run: Run) -> Source:
                 rubric=rubric.name,
                 case=f"test row {example.row}",
                 run=run.id,
-                trial=findings.TRIAL,
+                trial=TRIAL,
                 operator=f"{example.budget_sd:g} SD",
                 flagged=True,
             )

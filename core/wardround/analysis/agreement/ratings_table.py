@@ -74,7 +74,7 @@ def read_ratings(
     cases = None
     if case:
         column = frame[tables.find_column(list(frame.columns), case)]
-        if column[(codes >= 0).any(1)].isna().any():
+        if column[np.asarray((codes >= 0).any(1))].isna().any():
             raise BadInput(f"The column {case!r} has empty cells; name the case on every row.")
         cases = column.fillna("").tolist()
     return Ratings(names, order, codes, cases, notes)
@@ -149,7 +149,7 @@ def measure(ratings: Ratings, weighting: Weighting | None = None) -> dict[str, A
 
 
 def _pair(ratings: Ratings, a: int, b: int, weighting: Weighting | None) -> dict[str, Any]:
-    both = (ratings.codes[:, [a, b]] >= 0).all(1)
+    both = np.asarray((ratings.codes[:, [a, b]] >= 0).all(1))
     first, second = ratings.codes[both, a], ratings.codes[both, b]
     size = max(len(ratings.scale), 2)
     table = np.bincount(first * size + second, minlength=size**2).reshape(size, size)
@@ -160,7 +160,9 @@ def _pair(ratings: Ratings, a: int, b: int, weighting: Weighting | None) -> dict
         affordable = size <= 30 and math.prod((len(set(design.cases)), size)) <= 1_000_000
         kappa = Estimate(kappa.value)
         if affordable:
-            kappa = compare(first, second, size, design, weighting=weighting).kappa
+            kappa = compare(
+                first.tolist(), second.tolist(), size, design, weighting=weighting
+            ).kappa
     return {
         "raters": [ratings.raters[a], ratings.raters[b]],
         "n": int(both.sum()),

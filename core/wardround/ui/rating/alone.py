@@ -5,7 +5,6 @@ from functools import partial
 import streamlit as st
 
 from wardround.analysis.adjudication import drawing, forecast, labelling, overview, raters, tasks
-from wardround.analysis.adjudication.drawing import Plan
 from wardround.errors import BadInput
 from wardround.records.ratings import OWNER, Task
 from wardround.runs import Run
@@ -83,7 +82,7 @@ def offer() -> None:
 def _offer_task(run: Run, task: Task, *, first: bool) -> None:
     st.subheader(tasks.QUESTIONS[task], anchor=False)
     # Every item has the same chance, so that the κ is the plain one of the textbooks.
-    plan = Plan(
+    plan = drawing.make_plan(
         size=labelling.BATCH, flagged_share=None, repeats=0, practice=0, seed=choosing.next_seed()
     )
     try:
