@@ -65,8 +65,10 @@ def pick_run(kind: str | None = None, label: str = "Run") -> Run:
 
 
 def caption(run: Run) -> str:
-    when = "example" if run.shipped else f"{run.started.at.astimezone():%d %b %H:%M:%S}"
-    return f"{'Fork of ' * bool(run.started.parent)}{studies.title(run)} · {when} · {run.id[-6:]}"
+    title = f"{'Fork of ' * bool(run.started.parent)}{studies.title(run)}"
+    if run.shipped:
+        return f"{title} · example"
+    return f"{title} · {run.started.at.astimezone():%d %b %H:%M:%S} · {run.id[-6:]}"
 
 
 def _readable(run: Run) -> bool:

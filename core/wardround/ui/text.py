@@ -16,6 +16,9 @@ STYLE = """<style>
 .wr-box { padding: .6rem .85rem; border-radius: .4rem; background: rgba(128, 140, 150, .11); }
 .wr-text ins { background: rgba(230, 159, 0, .28); text-decoration: underline 2px #E69F00; }
 .wr-text del { opacity: .7; text-decoration: line-through 2px; }
+@media (max-width: 1000px) {
+  .stColumn:has(.stVegaLiteChart, .stDataFrame, .stButtonGroup) { min-width: 100% !important; }
+}
 </style>"""
 
 _OUTCOMES: dict[str, tuple[str, str]] = {
