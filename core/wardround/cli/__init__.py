@@ -1,6 +1,8 @@
 """The `wardround` command. A command's module is imported only when it is used."""
 
 import argparse
+import atexit
+import gc
 import json
 import os
 import sys
@@ -79,6 +81,11 @@ def build_parser(command: str | None) -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
+    if argv is None and "app" not in words[:2]:
+        # A short run is mostly imports, and collecting their lasting objects again and again,
+        # and once more at exit, is a large part of that.
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
     output = _carry_out(words)
     try:
         if "--json" in words:
