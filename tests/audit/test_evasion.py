@@ -75,7 +75,7 @@ def test_exact_attacks_equal_the_reference_table(name, method, clean, expected):
 
 
 def test_the_search_is_no_weaker_than_the_reference_on_a_forest():
-    attacker = attacker_for(load_variant("calibrated"), rounds=4)  # The default is stronger yet.
+    attacker = attacker_for(load_variant("calibrated"))
     assert (attacker.method, attacker.right.sum()) == ("search", 111)
     assert (np.array(still_right(attacker)) <= [104, 95, 67]).all()
 
