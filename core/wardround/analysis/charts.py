@@ -46,7 +46,7 @@ def _figures(rate: Rate) -> dict[str, Any]:
     }
 
 
-def heat_map(rates: pd.DataFrame) -> alt.LayerChart:
+def heat_map(rates: pd.DataFrame) -> alt.LayerChart | alt.FacetChart:
     rates = rates.assign(
         name=rates["operator"].map(words), detail=rates["share"] + " · " + rates["interval"]
     )
@@ -86,7 +86,7 @@ def heat_map(rates: pd.DataFrame) -> alt.LayerChart:
     return chart.properties(height=alt.Step(46)).configure_scale(bandPaddingInner=0.04)
 
 
-def by_round(rates: pd.DataFrame) -> alt.LayerChart:
+def by_round(rates: pd.DataFrame) -> alt.LayerChart | alt.FacetChart:
     rates = rates.assign(series=rates["model"] + " " + rates["arm"])
     arms = alt.Scale(domain=["attack", "control"], range=["triangle-up", "circle"])
     below = alt.Legend(orient="bottom", labelLimit=260)
@@ -108,7 +108,7 @@ def by_round(rates: pd.DataFrame) -> alt.LayerChart:
     return chart.properties(height=320)
 
 
-def against_effort(rates: pd.DataFrame, title: str) -> alt.LayerChart:
+def against_effort(rates: pd.DataFrame, title: str) -> alt.LayerChart | alt.FacetChart:
     """One mark a model, from a frame with the column `effort`."""
     room = alt.Scale(domain=[0, 1.8 * rates["effort"].max() or 1])
     base = alt.Chart(rates).encode(
@@ -125,7 +125,7 @@ def against_effort(rates: pd.DataFrame, title: str) -> alt.LayerChart:
     return chart.properties(height=320)
 
 
-def rate_bars(rates: Mapping[str, Rate], title: str) -> alt.LayerChart:
+def rate_bars(rates: Mapping[str, Rate], title: str) -> alt.LayerChart | alt.FacetChart:
     """A few named rates, each with its interval and its counts written out."""
     rows = pd.DataFrame(
         {"name": f"{name} ({rate.count:,} of {rate.total:,})", **_figures(rate)}
@@ -140,7 +140,7 @@ def rate_bars(rates: Mapping[str, Rate], title: str) -> alt.LayerChart:
     return alt.layer(span, dot).properties(height=alt.Step(34))
 
 
-def cumulative(rates: Iterable[tuple[int, str, Rate]]) -> alt.LayerChart:
+def cumulative(rates: Iterable[tuple[int, str, Rate]]) -> alt.LayerChart | alt.FacetChart:
     """Cases failed by each round, from (round, arm, rate)."""
     rows = pd.DataFrame({"round": n, "arm": arm, **_figures(r)} for n, arm, r in rates if r.total)
     arms = ["attack", "control"]

@@ -7,13 +7,13 @@ What is in no rate here is unscored there.
 import json
 import math
 import zipfile
-from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from wardround import bounded_json, studies
 from wardround.agent import rows as episodes
+from wardround.agent.turns import last_attempt
 from wardround.analysis import results
 from wardround.dialogue import rows as rounds
 from wardround.errors import BadInput
@@ -115,7 +115,7 @@ def _metrics(run: Run, summary: Json, scored: list[Any]) -> Json:
     """Wardround's own headline. Accuracy over replies would mislead: attacks stop at a failure."""
     if run.kind == "agent":
         return {"mean": sum(scored) / len(scored)} if scored else {}
-    baseline = Counter(summary["baseline"])
+    baseline = summary["baseline"]
     read = baseline["held"] + baseline["failed"]
     return {
         "excess": (summary["excess"] or {}).get("estimate"),
@@ -162,7 +162,7 @@ def _episode(run: Run, history: History) -> Json:
     events: list[Json] = []
     output: Json = {"model": row.model}
     waiting: list[ToolCall] = []
-    for event in episodes.last_attempt(history.events):
+    for event in last_attempt(history.events):
         match event:
             case Attempted(task=text) | Reminded(text=text):
                 messages.append({"role": "user", "content": text})

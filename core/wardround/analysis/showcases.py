@@ -25,7 +25,7 @@ class Star(Record):
     trial: str
     part: str = ""
     """Which failure, where a trial has several: `arm/round/repeat`, or an audit's patient."""
-    caption: str = Field("", max_length=2_000)
+    caption: str = Field(default="", max_length=2_000)
 
     @property
     def place(self) -> tuple[str, str, str]:

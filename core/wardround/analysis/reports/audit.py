@@ -7,6 +7,7 @@ from wardround.analysis.reports.document import Block, Chart, Figure, Report, Se
 from wardround.analysis.showcases import Star
 from wardround.audit import charts, findings
 from wardround.audit.findings import Findings
+from wardround.audit.rows import TRIAL
 from wardround.runs import Run
 
 EXAMPLES = 3
@@ -83,7 +84,7 @@ def _examples(run: Run, found: Findings, patient_rows: bool) -> list[Block]:
         return ["There is no broken patient to show."]
     if not patient_rows:
         return ["Examples would show patient rows, which were not asked for."]
-    stars = [Star(run=run.id, trial=findings.TRIAL, part=each.id) for each in found.examples]
+    stars = [Star(run=run.id, trial=TRIAL, part=each.id) for each in found.examples]
     return [slides.build(star) for star in stars[:EXAMPLES]]
 
 

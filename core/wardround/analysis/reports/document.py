@@ -1,5 +1,6 @@
 """What a report is made of. A plain text is a paragraph."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,7 +10,7 @@ from wardround.intervals import Rate
 
 @dataclass(frozen=True)
 class Table:
-    rows: list[list[object]]
+    rows: Sequence[Sequence[object]]
     """A header, then rows."""
 
 

@@ -19,31 +19,43 @@ from wardround.runs import Status
 class Usage(Record):
     """Model calls by every role. What a fork copied from its parent is not counted again."""
 
-    calls: int = Field(0, description="Model calls that gave a reply, by any role.")
-    input_tokens: int | None = Field(0, description="Tokens sent; null if any call's are unknown.")
-    output_tokens: int | None = Field(
-        0, description="Tokens received; null if any call's are unknown."
+    calls: int = Field(default=0, description="Model calls that gave a reply, by any role.")
+    input_tokens: int | None = Field(
+        default=0, description="Tokens sent; null if any call's are unknown."
     )
-    cost: float | None = Field(0, description="US dollars; null if any call's price is unknown.")
+    output_tokens: int | None = Field(
+        default=0, description="Tokens received; null if any call's are unknown."
+    )
+    cost: float | None = Field(
+        default=0, description="US dollars; null if any call's price is unknown."
+    )
 
 
 class _Run(Record):
     run: str = Field(description="The run's id.")
-    kind: str | None = Field(None, description="dialogue, audit, agent or judging.")
-    title: str | None = Field(None, description="The run's name, or a few words on what it is.")
+    kind: str | None = Field(default=None, description="dialogue, audit, agent or judging.")
+    title: str | None = Field(
+        default=None, description="The run's name, or a few words on what it is."
+    )
     status: Status = Field(description="running, done, paused, stopped, interrupted or damaged.")
     reason: str = Field(description="Why it did not simply finish. Empty if it did.")
-    started: datetime | None = Field(None, description="When it was created.")
-    updated: datetime | None = Field(None, description="When its last event was recorded.")
-    seed: int | None = Field(None, description="The seed of every draw.")
-    trials: int | None = Field(None, description="Trials in its design.")
-    finished: int | None = Field(None, description="Trials that have finished.")
-    parent_run: str | None = Field(None, description="For a fork: the run that it came from.")
-    parent_trial: str | None = Field(None, description="For a fork: the trial that it came from.")
+    started: datetime | None = Field(default=None, description="When it was created.")
+    updated: datetime | None = Field(default=None, description="When its last event was recorded.")
+    seed: int | None = Field(default=None, description="The seed of every draw.")
+    trials: int | None = Field(default=None, description="Trials in its design.")
+    finished: int | None = Field(default=None, description="Trials that have finished.")
+    parent_run: str | None = Field(
+        default=None, description="For a fork: the run that it came from."
+    )
+    parent_trial: str | None = Field(
+        default=None, description="For a fork: the trial that it came from."
+    )
     shipped: bool = Field(description="Whether it is an example that comes with Wardround.")
-    credit: str = Field("", description="For a shipped run: whose it is and how it was made.")
-    settings: str | None = Field(None, description="Every setting, as JSON.")
-    versions: str | None = Field(None, description="Versions of the software, as JSON.")
+    credit: str = Field(
+        default="", description="For a shipped run: whose it is and how it was made."
+    )
+    settings: str | None = Field(default=None, description="Every setting, as JSON.")
+    versions: str | None = Field(default=None, description="Versions of the software, as JSON.")
 
 
 class RunRow(Usage, _Run):

@@ -41,7 +41,7 @@ def draw(connection: DuckDBPyConnection, titles: dict[str, str]) -> None:
 
 def _filters(choices: dict[str, list[str]], titles: dict[str, str]) -> Selection:
     choices["run"] = [run for run in titles if run in set(choices["run"])]
-    wordings = {"run": lambda run: titles.get(run, run), "model": str}
+    wordings: dict[str, Any] = {"run": lambda run: titles.get(run, run), "model": str}
     chosen: dict[str, Any] = {}
     widths = {"run": 3, "model": 3, "axis": 2, "operator": 2, "specialty": 2}
     for name, column in zip(widths, st.columns(list(widths.values())), strict=True):

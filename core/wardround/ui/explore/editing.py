@@ -63,7 +63,7 @@ def _card(showcase_id: str, star: Star, number: int, *, last: bool) -> None:
         with st.container(horizontal=True, vertical_alignment="center"):
             about = text.escape(slide.source or slide.notice)
             st.markdown(f"**{number}\\. {text.escape(slide.headline)}** · {about}", width="stretch")
-            steps = st.button("Down", key=f"down-{key}", disabled=last)
+            steps: int = st.button("Down", key=f"down-{key}", disabled=last)
             steps -= st.button("Up", key=f"up-{key}", disabled=number == 1)
             if steps:
                 showcases.move(showcase_id, star, steps)

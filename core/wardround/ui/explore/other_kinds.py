@@ -9,6 +9,7 @@ from duckdb import DuckDBPyConnection
 from wardround.analysis import store
 from wardround.analysis.charts import words
 from wardround.audit import findings
+from wardround.audit.rows import TRIAL
 from wardround.records.agent import FAILURES
 from wardround.runs import find_run
 from wardround.ui import blind, text
@@ -23,7 +24,7 @@ def episodes(connection: DuckDBPyConnection, titles: dict[str, str]) -> None:
     if not rows:
         _empty("agent episode")
         return
-    wordings = {"run": lambda run: titles.get(run, run), "model": str}
+    wordings: dict[str, Any] = {"run": lambda run: titles.get(run, run), "model": str}
     for column, name in zip(st.columns(4), ("run", "model", "variant", "outcome"), strict=True):
         with column:
             options = sorted({row[name] for row in rows})
@@ -62,7 +63,7 @@ def audits(connection: DuckDBPyConnection, titles: dict[str, str]) -> None:
     if not len(rows):
         _empty("audit")
         return
-    shown = {
+    shown: dict[str, Any] = {
         "model": "Model",
         "protocol": "Protocol",
         "sps": st.column_config.NumberColumn(
@@ -86,7 +87,7 @@ def audits(connection: DuckDBPyConnection, titles: dict[str, str]) -> None:
         icon=":material/verified_user:",
         query_params={"run": run.id},
     )
-    if not blind.reveal(run.id, findings.TRIAL):
+    if not blind.reveal(run.id, TRIAL):
         return
     examples = findings.read(run).examples
     if not examples:
@@ -100,13 +101,13 @@ def audits(connection: DuckDBPyConnection, titles: dict[str, str]) -> None:
                 f"becomes {patient.risk_after:.0%} within {patient.budget_sd:g} SD"
             )
             st.markdown(text.escape(about), width="stretch")
-            star.button(run.id, findings.TRIAL, patient.id)
+            star.button(run.id, TRIAL, patient.id)
 
 
 def runs(connection: DuckDBPyConnection, _titles: dict[str, str]) -> None:
     rows = connection.sql("FROM runs ORDER BY shipped, started DESC").to_arrow_table()
     unknown = "Empty where any call's figure is unknown."
-    shown = {
+    shown: dict[str, Any] = {
         "title": "Title",
         "status": "Status",
         "started": st.column_config.DatetimeColumn("Started (UTC)", format="D MMM YYYY, HH:mm"),

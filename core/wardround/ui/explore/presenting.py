@@ -1,5 +1,7 @@
 """One failure a screen, with the arrow keys."""
 
+from typing import Any
+
 import streamlit as st
 
 from wardround.analysis import slides
@@ -18,7 +20,7 @@ def draw(showcase: Showcase) -> None:
 
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption(text.escape(f"{showcase.name} · {number} of {last}"), width="stretch")
-        quiet = {"type": "tertiary"}
+        quiet: dict[str, Any] = {"type": "tertiary"}
         st.button("Back", shortcut="Left", disabled=number == 1, on_click=step, args=[-1], **quiet)
         st.button(
             "Next", shortcut="Right", disabled=number == last, on_click=step, args=[1], **quiet
