@@ -296,7 +296,7 @@ def test_a_rater_on_a_tablet_with_hasty_fingers(app, visitor):
 def test_an_owner_who_invites_raters_is_not_locked_out(app, visitor):
     judged_run("run", confusion(3, 1, 1, 3))
     owner = visitor(f"{app.url}/samples")
-    owner.get_by_label("Raters' names").first.fill("Ada")
+    owner.get_by_role("textbox", name="Raters' names").first.fill("Ada")
     owner.keyboard.press("Enter")
     owner.get_by_role("button", name="Draw the sample").click()
     address = owner.locator("code", has_text="token=").inner_text()
