@@ -58,9 +58,8 @@ def main() -> None:
             studies.request_stop(run, "stopped")
             wait_for(lambda: run.status != "running")
     early, late = readings[(minutes - 1) // 4], readings[-1]
-    print(
-        f"End against first quarter: server {late[0] / early[0]:.2f}×, tab {late[1] / early[1]:.2f}×"
-    )
+    server_ratio, tab_ratio = late[0] / early[0], late[1] / early[1]
+    print(f"End against first quarter: server {server_ratio:.2f}×, tab {tab_ratio:.2f}×")
 
 
 if __name__ == "__main__":
