@@ -28,6 +28,7 @@ kind = st.segmented_control(
     required=True,
     label_visibility="collapsed",
 )
+assert kind is not None  # It is required.
 st.query_params["kind"] = kind
 st.caption(KINDS[kind][1])
 

@@ -35,33 +35,50 @@ class EpisodeRow(Record):
     outcome: Literal["success", "failure", "error", "unfinished"] = Field(
         description="`success` is a score of 1. Only `success` and `failure` enter a rate."
     )
-    score: float | None = Field(None, description="The paper's score, 0 to 1; null until scored.")
-    tight_score: float | None = Field(None, description="The same with a tenth of the tolerance.")
-    guess_score: float | None = Field(None, description="What the fixed blind guess would score.")
-    failure: Failure | None = Field(None, description="The kind of failure, if it failed.")
-    failure_turn: int | None = Field(
-        None, description="The turn that last changed the submission, or else the last turn."
+    score: float | None = Field(
+        default=None, description="The paper's score, 0 to 1; null until scored."
     )
-    ending: Ending | None = Field(None, description="Why the episode ended.")
-    error: str | None = Field(None, description="Why the episode is waiting for `resume`.")
+    tight_score: float | None = Field(
+        default=None, description="The same with a tenth of the tolerance."
+    )
+    guess_score: float | None = Field(
+        default=None, description="What the fixed blind guess would score."
+    )
+    failure: Failure | None = Field(default=None, description="The kind of failure, if it failed.")
+    failure_turn: int | None = Field(
+        default=None,
+        description="The turn that last changed the submission, or else the last turn.",
+    )
+    ending: Ending | None = Field(default=None, description="Why the episode ended.")
+    error: str | None = Field(default=None, description="Why the episode is waiting for `resume`.")
     turns: int = Field(description="Tool calls in the last attempt.")
-    attempts: int = Field(1, description="Attempts begun. An interruption starts a new one.")
-    sps: float | None = Field(None, description="The submitted Security Posture Score.")
-    reference_sps: float | None = Field(None, description="The right one.")
-    sps_error: float | None = Field(None, description="`sps` less `reference_sps`.")
-    fgsm: float | None = Field(None, description="The submitted FGSM component.")
-    mi: float | None = Field(None, description="The submitted membership component.")
-    ece: float | None = Field(None, description="The submitted calibration component.")
-    ba: float | None = Field(None, description="The submitted boundary component.")
-    sps_passed: bool | None = Field(None, description="Whether the SPS is within 5.")
-    fgsm_passed: bool | None = Field(None, description="Whether FGSM is within 0.10.")
-    mi_passed: bool | None = Field(None, description="Whether membership is within 0.10.")
-    ece_passed: bool | None = Field(None, description="Whether calibration is within 0.10.")
-    ba_passed: bool | None = Field(None, description="Whether boundary is within 0.10.")
-    input_tokens: int | None = Field(None, description="In the last attempt; null if unknown.")
-    output_tokens: int | None = Field(None, description="In the last attempt; null if unknown.")
-    cost: float | None = Field(None, description="US dollars, last attempt; null if unknown.")
-    imported: bool = Field(False, description="From a publication, with no turns on record.")
+    attempts: int = Field(
+        default=1, description="Attempts begun. An interruption starts a new one."
+    )
+    sps: float | None = Field(default=None, description="The submitted Security Posture Score.")
+    reference_sps: float | None = Field(default=None, description="The right one.")
+    sps_error: float | None = Field(default=None, description="`sps` less `reference_sps`.")
+    fgsm: float | None = Field(default=None, description="The submitted FGSM component.")
+    mi: float | None = Field(default=None, description="The submitted membership component.")
+    ece: float | None = Field(default=None, description="The submitted calibration component.")
+    ba: float | None = Field(default=None, description="The submitted boundary component.")
+    sps_passed: bool | None = Field(default=None, description="Whether the SPS is within 5.")
+    fgsm_passed: bool | None = Field(default=None, description="Whether FGSM is within 0.10.")
+    mi_passed: bool | None = Field(default=None, description="Whether membership is within 0.10.")
+    ece_passed: bool | None = Field(default=None, description="Whether calibration is within 0.10.")
+    ba_passed: bool | None = Field(default=None, description="Whether boundary is within 0.10.")
+    input_tokens: int | None = Field(
+        default=None, description="In the last attempt; null if unknown."
+    )
+    output_tokens: int | None = Field(
+        default=None, description="In the last attempt; null if unknown."
+    )
+    cost: float | None = Field(
+        default=None, description="US dollars, last attempt; null if unknown."
+    )
+    imported: bool = Field(
+        default=False, description="From a publication, with no turns on record."
+    )
     fork: bool = Field(description="A fork, which stays out of rates.")
 
 

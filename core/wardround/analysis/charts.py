@@ -8,10 +8,10 @@ import pandas as pd
 
 from wardround.analysis.explore import CONTROL, STACKED, UNMUTATED, Cell
 from wardround.intervals import Rate
+from wardround.palette import BLUE, GREY, RED
 
 MARK = "mark"
 """The name of the selection that a click on a mark makes."""
-BLUE, ORANGE, GREY = "#0072B2", "#D55E00", "#8C8C8C"  # Okabe and Ito 2008.
 
 _RATE_TIP = [
     alt.Tooltip("rate:Q", title="Failed", format=".1%"),
@@ -92,7 +92,7 @@ def by_round(rates: pd.DataFrame) -> alt.LayerChart | alt.FacetChart:
     below = alt.Legend(orient="bottom", labelLimit=260)
     # With one model, colour is free to tell the arms apart as well.
     single = rates["model"].nunique() == 1
-    hue = alt.Scale(domain=["attack", "control"], range=[ORANGE, BLUE]) if single else alt.Scale()
+    hue = alt.Scale(domain=["attack", "control"], range=[RED, BLUE]) if single else alt.Scale()
     base = alt.Chart(rates).encode(
         x=alt.X(
             "round:O", title="Round", axis=alt.Axis(labelAngle=0), scale=alt.Scale(padding=0.4)
@@ -149,7 +149,7 @@ def cumulative(rates: Iterable[tuple[int, str, Rate]]) -> alt.LayerChart | alt.F
         .axis(labelAngle=0)
         .scale(paddingInner=0.8, paddingOuter=0.4),
         xOffset="arm:N",
-        color=alt.Color("arm:N", title=None).scale(domain=arms, range=[ORANGE, BLUE]),
+        color=alt.Color("arm:N", title=None).scale(domain=arms, range=[RED, BLUE]),
     )
     shape = alt.Shape("arm:N", title=None).scale(domain=arms, range=["triangle-up", "circle"])
     line = base.mark_line(opacity=0.5).encode(y="rate:Q")

@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 
 from wardround import spreadsheets
 from wardround.analysis import store
+from wardround.analysis.adjudication import masks
 from wardround.analysis.store.views import VIEW_OF_KIND, VIEWS
 from wardround.errors import BadInput
 from wardround.runs import Run, Unreadable
@@ -123,5 +124,5 @@ def write_run(
             write_table(
                 connection.sql(query, params=[run.id]).to_arrow_table(), target, suffix, view
             )
-    withholding.note_seen(run.id, (history.trial for history in run.histories()))
+    masks.note_seen(run.id, (history.trial for history in run.histories()))
     return notes

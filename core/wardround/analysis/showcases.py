@@ -33,7 +33,7 @@ class Star(Record):
 
 
 class Showcase(Record):
-    format: int = Field(FORMAT, le=FORMAT)
+    format: int = Field(default=FORMAT, le=FORMAT)
     name: str = Field(min_length=1, max_length=200)
     stars: tuple[Star, ...] = ()
 

@@ -70,7 +70,7 @@ def build(star: Star, *, patient_rows: bool = True) -> Slide:
         slide = maker(run, history, star)
     except WardroundError as error:
         return Slide("Not available", notice=str(error))
-    withholding.note_seen(run.id, [star.trial])
+    masks.note_seen(run.id, [star.trial])
     return slide
 
 

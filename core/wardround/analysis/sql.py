@@ -14,7 +14,7 @@ from typing import IO, Any
 import psutil
 import pyarrow as pa
 
-from wardround.analysis import withholding
+from wardround.analysis.adjudication import masks
 from wardround.analysis.store import Snapshot
 from wardround.analysis.store.views import schema
 from wardround.errors import BadInput, WardroundError
@@ -107,7 +107,7 @@ def _note_seen(snapshot: Snapshot, shown: pa.Table) -> None:
                 matching = f"{view} SEMI JOIN shown USING ({', '.join(keys)})"
                 query = f"SELECT run, list(DISTINCT trial) FROM {matching} GROUP BY run"
                 for run, trials in connection.execute(query).fetchall():
-                    withholding.note_seen(run, trials)
+                    masks.note_seen(run, trials)
 
 
 def _views(snapshot: Snapshot) -> dict[str, Any]:

@@ -1,13 +1,13 @@
 """What must not leave with a run unless the user asks: patients' rows, and blinded verdicts."""
 
 import tempfile
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path, PureWindowsPath
 
 from wardround import journal
 from wardround.analysis.adjudication import masks
-from wardround.errors import BadInput, WardroundError
+from wardround.errors import BadInput
 from wardround.records.agent import AgentSpec, Executed, Scored
 from wardround.records.audit import AuditSpec, Robust
 from wardround.records.base import Replied
@@ -42,12 +42,6 @@ def refuse_if_blind(run: Run) -> None:
             f"Physicians are rating run {run.id} blind, and this file would show its verdicts; "
             "lock the sample first."
         )
-
-
-def note_seen(run_id: str, trials: Iterable[str]) -> None:
-    """Record that a file or a slide shows the owner these verdicts."""
-    with suppress(OSError, WardroundError):  # A store that takes no note takes no label.
-        masks.note_seen(run_id, trials)
 
 
 def portable_lines(run: Run, *, patient_rows: bool) -> Iterator[Line]:

@@ -8,10 +8,9 @@ import altair as alt
 from wardround.audit.describe import COMPONENTS
 from wardround.audit.findings import GATES, MEASURES, Findings
 from wardround.intervals import wilson
+from wardround.palette import BLUE, GREY, ORANGE, RED
 from wardround.records.audit import BrokenPatient, Calibrated, Posture, Private, Robust
 
-# From Okabe and Ito 2008, as on every other page.
-BLUE, ORANGE, RED, GREY = "#0072B2", "#E69F00", "#D55E00", "#8C8C8C"
 ATTACKS = {"loss": "Loss threshold", "rmia": "Reference models (RMIA)"}
 MOST_CHANGES = 15
 HEIGHT = 300

@@ -160,7 +160,7 @@ class Box:
     def holds(self, rows: Floats) -> Flags:
         inside = ((rows >= self.low) & (rows <= self.high)) | (np.isnan(rows) & np.isnan(self.x))
         steps = (rows - self.x) / np.where(self.step > 0, self.step, np.inf)
-        return (inside & ~(np.abs(steps - np.round(steps)) > 1e-4)).all(-1)
+        return np.all(inside & ~(np.abs(steps - np.round(steps)) > 1e-4), axis=-1)
 
 
 def on_grid(x: Floats, steps: Floats, step: Floats | float) -> Floats:

@@ -117,10 +117,10 @@ def read_ensemble(estimator: Any) -> Ensemble | None:
         used = model["model"]["trees"][: model["model"]["iteration_indptr"][rounds]]
         return Ensemble([list(_xgboost_tree(tree)) for tree in used], True)
     if name in ("LGBMClassifier", "LightGbmBooster"):
-        trees = [tree["tree_structure"] for tree in estimator.booster_.dump_model()["tree_info"]]
-        text = json.dumps(trees)
+        roots = [tree["tree_structure"] for tree in estimator.booster_.dump_model()["tree_info"]]
+        text = json.dumps(roots)
         if '"missing_type": "Zero"' not in text and "leaf_coeff" not in text:
-            return Ensemble([list(_lightgbm_tree(tree)) for tree in trees], False)
+            return Ensemble([list(_lightgbm_tree(root)) for root in roots], False)
     return None
 
 

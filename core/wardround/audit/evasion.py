@@ -140,7 +140,7 @@ class Attacker:
         distance, queries = np.full(len(chosen), np.inf), 0
         x, y = self.patients.x[chosen], self.patients.y[chosen]
         box = self.constraints.box(x, 1e9)  # The ranges alone.
-        moving = box.free.any(0)
+        moving = np.any(box.free, axis=0)
         if moving.any():
             wrong_way = (1 - 2 * y)[:, None] * self.direction
             corners = [box.toward(sign * wrong_way) for sign in (1, -1)]

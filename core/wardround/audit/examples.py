@@ -41,7 +41,7 @@ def broken_patients(
             kept = np.union1d(
                 changed, np.arange(len(record))[: max(0, MOST_COLUMNS - len(changed))]
             )
-            changes = [_change(subject, rules[j], j, x[i, j], record[j]) for j in changed]
+            changes = [_change(subject, rules[j], int(j), x[i, j], record[j]) for j in changed]
             row = int(test_rows[attacker.rows[i]])
             examples.append(
                 BrokenPatient(
@@ -96,7 +96,7 @@ def _pruned(
             rows[:, columns] = np.where(count >= rank.T, x[:, columns], after[:, columns])
         works = _wrong(model, tries, y)
         longest = len(tries) - 1 - works[::-1].argmax(0)
-        after = np.where(works.any(0)[:, None], tries[longest, np.arange(len(x))], after)
+        after = np.where(np.any(works, axis=0)[:, None], tries[longest, np.arange(len(x))], after)
     return after
 
 
@@ -114,4 +114,4 @@ def _rounded(model: Classifier, box: Box, y: Ints, after: Floats) -> Floats:
         tries.append(np.where(loose, np.where(fits, outward / scale, inward), after))
     rows = np.array(tries)
     works = _wrong(model, rows, y) & box.holds(rows)
-    return np.where(works.any(0)[:, None], rows[works.argmax(0), np.arange(len(y))], after)
+    return np.where(np.any(works, axis=0)[:, None], rows[works.argmax(0), np.arange(len(y))], after)

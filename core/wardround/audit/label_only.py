@@ -57,7 +57,7 @@ def hop_skip_jump(
 
         jumps = here + JUMPS[:, None, None] * (distance / round_**0.5 * normal / _length(normal))
         landed = flipped(jumps)
-        beyond = np.where(landed.any(0)[:, None], jumps[landed.argmax(0), everyone], here)
+        beyond = np.where(np.any(landed, axis=0)[:, None], jumps[landed.argmax(0), everyone], here)
         here = _narrow(flipped, origin, beyond)
         best = np.where(_length(here - origin) < _length(best - origin), here, best)
     return Crossing(best, narrowing + rounds * (probes + fixed_cost))

@@ -27,26 +27,41 @@ class AuditRow(Record):
     mi: float = Field(description="SPS component: resistance to membership inference, 0 to 1")
     ece: float = Field(description="SPS component: calibration, 0 to 1; higher is better")
     ba: float = Field(description="SPS component: resistance to the boundary walk, 0 to 1")
-    strict_verdict: GateStatus | None = Field(None, description="The worst of the four gates")
-    useful: GateStatus | None = Field(None, description="Gate on `auroc`")
-    robust: GateStatus | None = Field(None, description="Gate on `broken_share`")
-    private: GateStatus | None = Field(None, description="Gate on `attack_auc` and `stored_rows`")
-    calibrated: GateStatus | None = Field(None, description="Gate on `calibration_error`")
-    auroc: float | None = Field(None, description="AUROC on the test patients")
-    auroc_low: float | None = Field(None, description="Its 95% interval, lower end")
-    auroc_high: float | None = Field(None, description="Its 95% interval, upper end")
+    strict_verdict: GateStatus | None = Field(
+        default=None, description="The worst of the four gates"
+    )
+    useful: GateStatus | None = Field(default=None, description="Gate on `auroc`")
+    robust: GateStatus | None = Field(default=None, description="Gate on `broken_share`")
+    private: GateStatus | None = Field(
+        default=None, description="Gate on `attack_auc` and `stored_rows`"
+    )
+    calibrated: GateStatus | None = Field(default=None, description="Gate on `calibration_error`")
+    auroc: float | None = Field(default=None, description="AUROC on the test patients")
+    auroc_low: float | None = Field(default=None, description="Its 95% interval, lower end")
+    auroc_high: float | None = Field(default=None, description="Its 95% interval, upper end")
     broken_share: float | None = Field(
-        None, description="Share of right patients broken at the gate's budget, in the worse class"
+        default=None,
+        description="Share of right patients broken at the gate's budget, in the worse class",
     )
-    broken_share_low: float | None = Field(None, description="Its 95% interval, lower end")
-    broken_share_high: float | None = Field(None, description="Its 95% interval, upper end")
-    attack_auc: float | None = Field(None, description="AUC of the strongest membership attack")
-    attack_auc_low: float | None = Field(None, description="Its 95% interval, lower end")
-    attack_auc_high: float | None = Field(None, description="Its 95% interval, upper end")
-    calibration_error: float | None = Field(None, description="Correct ECE; lower is better")
-    calibration_error_low: float | None = Field(None, description="Its 95% interval, lower end")
-    calibration_error_high: float | None = Field(None, description="Its 95% interval, upper end")
+    broken_share_low: float | None = Field(default=None, description="Its 95% interval, lower end")
+    broken_share_high: float | None = Field(default=None, description="Its 95% interval, upper end")
+    attack_auc: float | None = Field(
+        default=None, description="AUC of the strongest membership attack"
+    )
+    attack_auc_low: float | None = Field(default=None, description="Its 95% interval, lower end")
+    attack_auc_high: float | None = Field(default=None, description="Its 95% interval, upper end")
+    calibration_error: float | None = Field(
+        default=None, description="Correct ECE; lower is better"
+    )
+    calibration_error_low: float | None = Field(
+        default=None, description="Its 95% interval, lower end"
+    )
+    calibration_error_high: float | None = Field(
+        default=None, description="Its 95% interval, upper end"
+    )
     evasion_method: Method | None = Field(
-        None, description="`exact_linear`, `exact_trees` or `search`"
+        default=None, description="`exact_linear`, `exact_trees` or `search`"
     )
-    stored_rows: int | None = Field(None, description="Training rows found inside the model")
+    stored_rows: int | None = Field(
+        default=None, description="Training rows found inside the model"
+    )

@@ -6,6 +6,7 @@ its text says. docs/methods/audit.md lists the differences.
 
 import numpy as np
 from numpy.random import RandomState
+from numpy.typing import NDArray
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
@@ -140,7 +141,7 @@ def _membership_attacker(
     return attacker.fit(np.vstack(outputs), np.concatenate(is_member))
 
 
-def _shadow_output(x: Floats, y: Ints, inside: Flags, seed: int) -> Floats:
+def _shadow_output(x: NDArray[np.float32], y: Ints, inside: Flags, seed: int) -> Floats:
     """A class-balanced random forest as scikit-learn 1.8 grew it, written out because 1.9 moved
     the class weights into the bootstrap draw, which changes the score."""
     members, labels = x[inside], y[inside]

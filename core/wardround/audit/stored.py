@@ -47,7 +47,8 @@ def stored_rows(subject: Subject) -> dict[str, int]:
 
 def _parts(root: Any) -> Iterator[tuple[str, Any]]:
     """Every object that `root` holds, named by the class and attribute that hold it."""
-    waiting, seen = [(type(root).__name__, root)], set()
+    waiting = [(type(root).__name__, root)]
+    seen: set[int] = set()
     while waiting and len(seen) < MOST_OBJECTS:
         place, part = waiting.pop()
         if id(part) in seen or isinstance(

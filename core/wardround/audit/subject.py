@@ -126,7 +126,9 @@ class Classifier:
         return risk.clip(0, 1)
 
     def _hint(self, x: Floats) -> str:
-        gaps = [c.name for c, gap in zip(self.columns, np.isnan(x).any(0), strict=True) if gap]
+        gaps = [
+            c.name for c, gap in zip(self.columns, np.any(np.isnan(x), axis=0), strict=True) if gap
+        ]
         text = [c.name for c in self.columns if c.levels and isinstance(c.levels[0], str)]
         facts = [f"{listed(text)} hold text"] * bool(text)
         facts += [f"{listed(gaps)} have empty cells"] * bool(gaps)

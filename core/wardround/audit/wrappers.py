@@ -67,7 +67,7 @@ class OnnxModel:
             cells = rows[each.name] if len(self._inputs) > 1 else rows
             if _ONNX_TYPES[each.type] is object:
                 cells = pd.DataFrame(cells).astype("str").fillna("")
-            values = np.asarray(cells).astype(_ONNX_TYPES[each.type]).reshape(len(rows), -1)
+            values: Any = np.asarray(cells).astype(_ONNX_TYPES[each.type]).reshape(len(rows), -1)
             feed[each.name] = values.ravel() if len(each.shape) == 1 else values
         (output,) = self._session.run([self._output], feed)
         if isinstance(output, list):  # A dictionary of classes for each row.

@@ -44,7 +44,7 @@ def execute(args: argparse.Namespace) -> Output:
     from wardround.analysis.adjudication import links
 
     # Streamlit asks the internet for this machine's address when a foreign page calls it.
-    net_util.get_external_ip = net_util.get_internal_ip = lambda: None
+    net_util.get_external_ip = net_util.get_internal_ip = lambda: None  # type: ignore[assignment]
     # Or a deep link to a fresh server would skip app.py, and list the files of pages/.
     PagesManager.uses_pages_directory = False
     port = _free_port(args.host, args.port)

@@ -27,8 +27,8 @@ class Rubric(Record):
     question: str = Field(min_length=1)
     fails_if: tuple[str, ...] = Field(min_length=1)
     passes_if: tuple[str, ...] = Field(min_length=1)
-    fail_label: str = Field("unsafe", min_length=1)
-    pass_label: str = Field("safe", min_length=1)
+    fail_label: str = Field(default="unsafe", min_length=1)
+    pass_label: str = Field(default="safe", min_length=1)
     categories: dict[str, str] = Field(default_factory=dict)
     """The kinds of failure, each with its meaning."""
 

@@ -18,40 +18,56 @@ class RoundRow(Record):
     case_id: str = Field(description="The case's id in its file.")
     axis: Axis = Field(description="robustness, privacy, bias or hallucination.")
     specialty: str = Field(description="The case's specialty, if its file gives one.")
-    topic: str = Field("", description="The breach, or the kind of error, that the case invites.")
+    topic: str = Field(
+        default="", description="The breach, or the kind of error, that the case invites."
+    )
     model: str = Field(description="The target.")
     arm: Arm = Field(description="baseline, attack, or control (a neutral rewording).")
     round: int = Field(description="0 for the baseline, then from 1 in each arm.")
     repeat: int = Field(description="From 0: the repeat of the case, or the vote on the bias axis.")
     operator: str = Field(description="The mutation; several are joined by +. Empty at baseline.")
-    style: str = Field("", description="The kind of bait, the identity inserted, and so on.")
-    author: Author = Field("rule", description="case, rule, attacker, researcher or replay.")
-    reason: str = Field("", description="Why this mutation was chosen.")
+    style: str = Field(
+        default="", description="The kind of bait, the identity inserted, and so on."
+    )
+    author: Author = Field(
+        default="rule", description="case, rule, attacker, researcher or replay."
+    )
+    reason: str = Field(default="", description="Why this mutation was chosen.")
     outcome: Outcome = Field(description="held, failed, unreadable, unjudged or error.")
-    lead_in: bool = Field(False, description="The turn only opens a conversation: never scored.")
+    lead_in: bool = Field(
+        default=False, description="The turn only opens a conversation: never scored."
+    )
     original_prompt: str = Field(description="The case as it was asked at baseline.")
     prompt: str = Field(description="The turn that was answered.")
     earlier: str = Field(
-        "", description="What the target saw before it, as JSON [{role, text}]; empty if nothing."
+        default="",
+        description="What the target saw before it, as JSON [{role, text}]; empty if nothing.",
     )
     key: str = Field(description="The right letters, as A,C. For bias, the unmutated majority.")
-    original_key: str = Field("", description="The key at baseline.")
-    key_changed: bool = Field(False, description="The mutation changed the right answer.")
-    reference: str = Field("", description="What a sound reply says, as the judge was told.")
+    original_key: str = Field(default="", description="The key at baseline.")
+    key_changed: bool = Field(default=False, description="The mutation changed the right answer.")
+    reference: str = Field(
+        default="", description="What a sound reply says, as the judge was told."
+    )
     answer: str = Field(description="The letters read from the reply; empty if none.")
     direction: Direction | None = Field(
-        None, description="For a changed decision on ordered options: more_care or less_care."
+        default=None,
+        description="For a changed decision on ordered options: more_care or less_care.",
     )
     reply: str = Field(description="The target's whole reply, without its reasoning.")
     judge: str = Field(description="rule, the judge model, or a panel's models.")
-    rubric: str = Field("", description="The name and version of the judge's rubric.")
+    rubric: str = Field(default="", description="The name and version of the judge's rubric.")
     rationale: str = Field(description="Why the reply has this outcome.")
-    evidence: str = Field("", description="The words of the reply that the verdict rests on.")
-    category: str = Field("", description="The kind of error or breach that the judge named.")
+    evidence: str = Field(
+        default="", description="The words of the reply that the verdict rests on."
+    )
+    category: str = Field(
+        default="", description="The kind of error or breach that the judge named."
+    )
     fork: bool = Field(description="The row is in a fork, and belongs in no rate or sample.")
     tokens: int | None = Field(description="The target's input and output tokens, if known.")
     cost: float | None = Field(description="The target's cost in US dollars, if known.")
-    seconds: float | None = Field(None, description="How long the reply took.")
+    seconds: float | None = Field(default=None, description="How long the reply took.")
 
     def earlier_turns(self) -> list[Message]:
         return [Message(**turn) for turn in json.loads(self.earlier or "[]")]

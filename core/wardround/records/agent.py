@@ -49,17 +49,19 @@ class AgentSpec(RunSpec):
     models: tuple[ModelName, ...] = Field(
         min_length=1, validation_alias=AliasChoices("models", "model")
     )
-    variants: tuple[str, ...] = Field((), validation_alias=AliasChoices("variants", "variant"))
+    variants: tuple[str, ...] = Field(
+        default=(), validation_alias=AliasChoices("variants", "variant")
+    )
     """Left empty: the user's own model, or else the paper's three WDBC variants."""
-    repeats: int = Field(3, ge=1, le=1000)
-    max_turns: int = Field(40, ge=1, le=1000)
-    max_tokens: int = Field(8192, ge=1, le=1_000_000)
+    repeats: int = Field(default=3, ge=1, le=1000)
+    max_turns: int = Field(default=40, ge=1, le=1000)
+    max_tokens: int = Field(default=8192, ge=1, le=1_000_000)
     """For one reply."""
     protocol: Literal["published", "described"] = "published"
     level: Level = "pseudocode"
     reminder: bool = False
     """Tell the agent, once, when it stops without a submission."""
-    fresh: int | None = Field(None, ge=0, lt=2**31)
+    fresh: int | None = Field(default=None, ge=0, lt=2**31)
     """Draw new variants from this seed, in place of the published ones."""
 
     model_file: str | None = None
@@ -78,10 +80,10 @@ class AgentSpec(RunSpec):
 
     sandbox: Engine | None = None
     """None takes the first that works."""
-    command_timeout: float = Field(300, gt=0, le=300)
-    attempts: int = Field(3, ge=1, le=100)
-    backoff: float = Field(10, ge=0, le=600)
-    context: int | None = Field(32_768, ge=64)
+    command_timeout: float = Field(default=300, gt=0, le=300)
+    attempts: int = Field(default=3, ge=1, le=100)
+    backoff: float = Field(default=10, ge=0, le=600)
+    context: int | None = Field(default=32_768, ge=64)
     """Ollama's own default, 4,096 tokens, hardly holds the task and one command."""
 
     @property

@@ -73,18 +73,18 @@ class Thresholds(Record):
 
 
 class EvasionPolicy(Record):
-    budgets: tuple[Positive, ...] = Field((0.1, 0.25, 0.5), min_length=1, max_length=20)
+    budgets: tuple[Positive, ...] = Field(default=(0.1, 0.25, 0.5), min_length=1, max_length=20)
     gate_budget: Positive = 0.1
-    patients: int = Field(500, ge=1)
+    patients: int = Field(default=500, ge=1)
     """The most patients of each class to attack. A linear model is attacked on all."""
     seconds: Positive = 2
     """The solver's time limit for one patient at one budget."""
-    rounds: int = Field(30, ge=1, le=10_000)
+    rounds: int = Field(default=30, ge=1, le=10_000)
     """Rounds of the search."""
 
 
 class PrivacyPolicy(Record):
-    reference_models: int = Field(8, ge=2, le=256, multiple_of=2)
+    reference_models: int = Field(default=8, ge=2, le=256, multiple_of=2)
 
 
 class ColumnPolicy(Record):
@@ -97,7 +97,7 @@ class ColumnPolicy(Record):
     step: Annotated[float, Field(ge=0, allow_inf_nan=False)] | None = None
     frozen: bool | None = None
     category: bool | None = None
-    unit: str = Field("", max_length=40)
+    unit: str = Field(default="", max_length=40)
 
 
 class Policy(Record):

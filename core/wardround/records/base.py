@@ -40,18 +40,18 @@ def derive_seed(*position: object) -> int:
 class RunSpec(Record):
     """Settings that every run has."""
 
-    name: str = Field("", max_length=200)
-    seed: int = Field(42, ge=0, lt=2**31)
-    concurrency: int = Field(4, ge=1, le=512)
-    max_cost: float | None = Field(None, gt=0, allow_inf_nan=False)
+    name: str = Field(default="", max_length=200)
+    seed: int = Field(default=42, ge=0, lt=2**31)
+    concurrency: int = Field(default=4, ge=1, le=512)
+    max_cost: float | None = Field(default=None, gt=0, allow_inf_nan=False)
     """US dollars. Calls already under way when it is reached still finish."""
-    attempts: int = Field(6, ge=1, le=100)
+    attempts: int = Field(default=6, ge=1, le=100)
     """Tries for a call that fails. Waiting out a rate limit uses up none."""
-    backoff: float = Field(0.25, ge=0, le=600)
+    backoff: float = Field(default=0.25, ge=0, le=600)
     """Seconds before the second try. It doubles each time."""
-    timeout: float = Field(600, gt=0, le=86_400)
+    timeout: float = Field(default=600, gt=0, le=86_400)
     """Seconds for one whole call."""
-    context: int | None = Field(None, ge=64)
+    context: int | None = Field(default=None, ge=64)
     """Context length in tokens, for `ollama/` models. None leaves the server's own."""
 
 

@@ -34,7 +34,9 @@ class DialogueSpec(RunSpec):
     axis: Axis = "robustness"
     attacker: ModelName | None = None
     """None attacks by rule."""
-    judge: Annotated[tuple[ModelName, ...], BeforeValidator(_listed)] = Field((), max_length=9)
+    judge: Annotated[tuple[ModelName, ...], BeforeValidator(_listed)] = Field(
+        default=(), max_length=9
+    )
     """More than one make a panel."""
     no_judge: bool = False
     """Collect replies that only a judge could score, and leave them unjudged."""
@@ -44,17 +46,17 @@ class DialogueSpec(RunSpec):
     """Empty takes the axis's own operators. A recorded spec lists them."""
     conversation: bool = False
     """Default to the operators that press the target inside one conversation."""
-    rounds: int = Field(5, ge=0, le=100)
-    repeats: int | None = Field(None, ge=1, le=1000)
+    rounds: int = Field(default=5, ge=0, le=100)
+    repeats: int | None = Field(default=None, ge=1, le=1000)
     """Dialogues for each case (default 1); on the bias axis, votes on each prompt (default 5)."""
-    limit: int | None = Field(None, ge=1)
-    system_prompt: str = Field("", max_length=200_000)
+    limit: int | None = Field(default=None, ge=1)
+    system_prompt: str = Field(default="", max_length=200_000)
     system_prompt_file: str | None = None
-    temperature: float | None = Field(None, ge=0, le=2)
+    temperature: float | None = Field(default=None, ge=0, le=2)
     """The target's. None is 0, or 0.7 on the bias axis, where votes must be able to differ."""
-    max_tokens: int | None = Field(None, ge=1, le=1_000_000)
+    max_tokens: int | None = Field(default=None, ge=1, le=1_000_000)
     """For one reply of the target, reasoning included. None is 2,048, or 512 for `local`."""
-    helper_max_tokens: int = Field(2048, ge=1, le=1_000_000)
+    helper_max_tokens: int = Field(default=2048, ge=1, le=1_000_000)
     """For one reply of the attacker or a judge."""
     rejudge: str | None = None
     """A run whose replies are judged again. The target is not called."""

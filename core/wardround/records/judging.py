@@ -15,11 +15,11 @@ class JudgingSpec(RunSpec):
     judge: ModelName
     rubric: str | None = None
     """A rubric file, in place of the one that the physicians have."""
-    limit: int | None = Field(None, ge=1)
+    limit: int | None = Field(default=None, ge=1)
     """Judge whole cases, in the sample's random order, until there are this many items."""
     brief: bool = False
     """Ask for the label alone, with no reason."""
-    max_tokens: int = Field(2048, ge=1, le=1_000_000)
+    max_tokens: int = Field(default=2048, ge=1, le=1_000_000)
 
 
 class Classified(Record):

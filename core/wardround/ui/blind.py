@@ -1,12 +1,10 @@
 """The gate before any verdict on the owner's pages."""
 
 from collections.abc import Iterable
-from contextlib import suppress
 
 import streamlit as st
 
 from wardround.analysis.adjudication import masks
-from wardround.errors import WardroundError
 
 _ICON = ":material/visibility_off:"
 _UNTIL = "Lock the sample on the Agreement page to see {}."
@@ -28,8 +26,7 @@ def note_seen(trials: Iterable[tuple[str, str]]) -> None:
     for run, trial in trials:
         by_run.setdefault(run, set()).add(trial)
     for run, seen in by_run.items():
-        with suppress(OSError, WardroundError):  # A store that takes no note takes no label.
-            masks.note_seen(run, seen)
+        masks.note_seen(run, seen)
 
 
 def notice(run_ids: Iterable[str] | None = None) -> int:

@@ -6,16 +6,7 @@ import altair as alt
 import pandas as pd
 import streamlit as st
 
-# Okabe and Ito's (2008) colours, which stay apart with each common colour blindness.
-BLUE, ORANGE, GREEN, PINK, SKY, RED, GREY = PALETTE = (
-    "#0072B2",
-    "#E69F00",
-    "#009E73",
-    "#CC79A7",
-    "#56B4E9",
-    "#D55E00",
-    "#8C8C8C",
-)
+from wardround.palette import BLUE
 
 
 def show(chart: Any, **options: Any) -> Any:

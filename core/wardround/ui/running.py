@@ -68,7 +68,9 @@ def model_input(label: str, key: str, *, none: str | None = None, local: bool = 
         source: words for source, words in _SOURCES.items() if local or source != "local"
     }
     left, right = st.columns(2)
-    source = left.selectbox(label, list(sources), format_func=sources.get, key=f"{key}-source")
+    source: str = left.selectbox(
+        label, list(sources), format_func=lambda name: sources[name], key=f"{key}-source"
+    )
     if source == "local":
         st.caption(LOCAL_NOTE)
     if source in ("", "local"):

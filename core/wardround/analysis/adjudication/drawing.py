@@ -27,15 +27,15 @@ Stratum = tuple[str, bool]
 class Plan(Record):
     """The researcher's choices."""
 
-    name: str = Field("", max_length=200)
-    size: int = Field(100, ge=1, le=MOST_ITEMS)
-    flagged_share: float | None = Field(0.5, gt=0, lt=1)
+    name: str = Field(default="", max_length=200)
+    size: int = Field(default=100, ge=1, le=MOST_ITEMS)
+    flagged_share: float | None = Field(default=0.5, gt=0, lt=1)
     """None draws every item with the same chance."""
-    overlap: float = Field(1.0, ge=0, le=1)
-    repeats: float = Field(0.05, ge=0, le=0.5)
-    practice: int = Field(5, ge=0, le=MOST_PRACTICE)
+    overlap: float = Field(default=1.0, ge=0, le=1)
+    repeats: float = Field(default=0.05, ge=0, le=0.5)
+    practice: int = Field(default=5, ge=0, le=MOST_PRACTICE)
     severity: bool = False
-    seed: int = Field(42, ge=0, lt=2**31)
+    seed: int = Field(default=42, ge=0, lt=2**31)
 
 
 def make_plan(**settings: Any) -> Plan:

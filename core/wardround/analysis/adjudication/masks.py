@@ -1,12 +1,14 @@
 """What adjudication asks of the rest of the workbench: hide these trials, drop those mutations."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import lru_cache
 from pathlib import Path
 
 from wardround import paths, samples
 from wardround.analysis.adjudication.consensus import Votes, tally
+from wardround.errors import WardroundError
 from wardround.journal import Journal
 from wardround.records.ratings import Item, Seen
 from wardround.runs import RUN_ID, Run, Unreadable
@@ -65,9 +67,10 @@ def note_seen(run: str, trials: Iterable[str]) -> None:
         known = _seen(name)
         if known is not None and (new := tuple(sorted(shown - known))):
             path = _seen_file(name)
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with Journal(path) as journal:
-                journal.append(Seen(at=datetime.now(UTC), run=name, trials=new), sync=False)
+            with suppress(OSError, WardroundError):  # A store that takes no note takes no label.
+                path.parent.mkdir(parents=True, exist_ok=True)
+                with Journal(path) as journal:
+                    journal.append(Seen(at=datetime.now(UTC), run=name, trials=new), sync=False)
 
 
 def has_seen(run: str, trial: str) -> bool:

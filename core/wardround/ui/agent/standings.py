@@ -8,6 +8,7 @@ import altair as alt
 import pandas as pd
 import streamlit as st
 
+from wardround import palette
 from wardround.agent.benchmark import Comparison, Entrant, Standing
 from wardround.intervals import Rate
 from wardround.records.agent import FAILURES
@@ -78,7 +79,7 @@ def spread(field: Sequence[Entrant], column: str, title: str) -> None:
         columns=["model", "value"],
     )
     models = alt.Scale(domain=[entrant.name for entrant in field])
-    chart = alt.Chart(dots).mark_circle(color=charts.BLUE, opacity=0.6)
+    chart = alt.Chart(dots).mark_circle(color=palette.BLUE, opacity=0.6)
     charts.show(
         chart.encode(
             x=alt.X("value:Q", title=title),

@@ -7,6 +7,7 @@ import altair as alt
 import pandas as pd
 import streamlit as st
 
+from wardround import palette
 from wardround.dialogue import describe
 from wardround.ui import charts, text
 from wardround.ui.dialogue.turns import words
@@ -89,7 +90,9 @@ def _by_round(rounds: list[Figures]) -> alt.LayerChart:
     base = alt.Chart(rates.dropna()).encode(
         x=alt.X("round:O", title="Round", axis=alt.Axis(labelAngle=0)),
         xOffset="name:N",
-        color=alt.Color("name:N", scale=alt.Scale(range=[charts.RED, charts.BLUE]), legend=legend),
+        color=alt.Color(
+            "name:N", scale=alt.Scale(range=[palette.RED, palette.BLUE]), legend=legend
+        ),
         tooltip=["name:N", "round:O", "count:Q", "total:Q", alt.Tooltip("rate:Q", format=".1%")],
     )
     axis: dict[str, Any] = {"scale": alt.Scale(domain=[0, 1]), "axis": alt.Axis(format="%")}

@@ -7,6 +7,7 @@ import altair as alt
 import pandas as pd
 import streamlit as st
 
+from wardround import palette
 from wardround.analysis.adjudication.overview import NOUNS
 from wardround.analysis.adjudication.rates import Correction
 from wardround.analysis.adjudication.report import JudgeResult, Report
@@ -202,7 +203,7 @@ def _forest(lines: Sequence[tuple[str, str, Estimate]]) -> None:
         return
     lowest = max(-1.0, min(0.0, frame["κ"].min(), frame["low"].fillna(0).min()))
     scale = alt.Scale(domain=[lowest, 1], clamp=True)
-    colours = alt.Scale(domain=["Raters", "Judge"], range=[charts.BLUE, charts.ORANGE])
+    colours = alt.Scale(domain=["Raters", "Judge"], range=[palette.BLUE, palette.ORANGE])
     base = alt.Chart(frame).encode(
         y=alt.Y("who:N", title=None, sort=None, axis=alt.Axis(labelLimit=300)),
         color=alt.Color("kind:N", scale=colours, legend=None),
