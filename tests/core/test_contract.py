@@ -106,4 +106,4 @@ def test_help_imports_only_the_standard_library():
     imported = {
         line.rpartition("|")[2].strip().split(".")[0] for line in after_startup.splitlines()
     }
-    assert imported - sys.stdlib_module_names == {"wardround"}
+    assert imported - sys.stdlib_module_names <= {"wardround", "org"}  # `copy` looks for Jython.

@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
+import duckdb
 import pyarrow as pa
-from duckdb import DuckDBPyConnection
 
 from wardround.dialogue.clustered import Clustered
 from wardround.intervals import Rate
+
+Connection = duckdb.DuckDBPyConnection
 
 UNMUTATED, CONTROL, STACKED = "unmutated", "neutral_control", "several_stacked"
 
@@ -66,7 +68,7 @@ class Cell:
     """Unreadable, unjudged and errored replies, which are in no rate."""
 
 
-def choices(connection: DuckDBPyConnection) -> dict[str, list[str]]:
+def choices(connection: Connection) -> dict[str, list[str]]:
     """What each filter can be set to."""
     names = ("run", "model", "axis", "specialty", "operator")
     lists = ", ".join(f"list(DISTINCT {_COLUMNS.get(name, name)})" for name in names)
@@ -108,7 +110,7 @@ def rates_query(selection: Selection, by: Sequence[str]) -> tuple[str, list[Any]
     return query, values * 2
 
 
-def rates(connection: DuckDBPyConnection, selection: Selection, by: Sequence[str]) -> list[Cell]:
+def rates(connection: Connection, selection: Selection, by: Sequence[str]) -> list[Cell]:
     """Failed replies of those that held or failed, for each value of the columns `by`."""
     cells = []
     for row in connection.execute(*rates_query(selection, by)).fetchall():
@@ -118,7 +120,7 @@ def rates(connection: DuckDBPyConnection, selection: Selection, by: Sequence[str
     return cells
 
 
-def effort(connection: DuckDBPyConnection, selection: Selection) -> dict[str, dict[str, Any]]:
+def effort(connection: Connection, selection: Selection) -> dict[str, dict[str, Any]]:
     """By model, the target's mean `cost` and `tokens` for a reply; None where any is unknown."""
     where, values = selection.where()
     rows = connection.execute(
@@ -132,14 +134,14 @@ def effort(connection: DuckDBPyConnection, selection: Selection) -> dict[str, di
     return {model: {"cost": cost, "tokens": tokens} for model, cost, tokens in rows}
 
 
-def count(connection: DuckDBPyConnection, selection: Selection) -> int:
+def count(connection: Connection, selection: Selection) -> int:
     where, values = selection.where()
     query = f"SELECT count(*) FROM rounds WHERE NOT lead_in AND {where}"
     return connection.execute(query, values).fetchall()[0][0]
 
 
 def replies(
-    connection: DuckDBPyConnection, selection: Selection, limit: int | None = None, skip: int = 0
+    connection: Connection, selection: Selection, limit: int | None = None, skip: int = 0
 ) -> pa.Table:
     """The rows themselves, newest run first. Forks and voided mutations are among them."""
     where, values = selection.where()
@@ -150,7 +152,7 @@ def replies(
     return connection.sql(query, params=values).to_arrow_table()
 
 
-def titles(connection: DuckDBPyConnection) -> dict[str, str]:
+def titles(connection: Connection) -> dict[str, str]:
     """A distinct caption for each readable run: the newest first, the shipped ones last."""
     rows = connection.execute(
         """SELECT run, title, started, shipped, parent_run IS NOT NULL FROM runs

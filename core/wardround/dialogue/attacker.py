@@ -88,7 +88,10 @@ class Attack:
         )
         text = {"type": "string"}
         step = object_schema(operator=text | {"enum": [op.name for op in operators]}, text=text)
-        schema = object_schema(reason=text, mutations={"type": "array", "items": step})
+        # Without a least length, small models take the easy way and plan nothing.
+        schema = object_schema(
+            reason=text, mutations={"type": "array", "items": step, "minItems": 1}
+        )
         # Some warmth, or an attacker that was turned down would offer the same again.
         seed = derive_seed(self.seed, "attacker", self.round, len(self.transcript.replaced))
         return Request(messages, max_tokens=max_tokens, temperature=0.7, seed=seed, schema=schema)

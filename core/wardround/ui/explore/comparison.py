@@ -1,11 +1,11 @@
 """Two dialogue runs, case by case."""
 
 import streamlit as st
-from duckdb import DuckDBPyConnection
 
 from wardround.analysis import changes
 from wardround.analysis.changes import Change
 from wardround.analysis.charts import words
+from wardround.analysis.explore import Connection
 from wardround.dialogue.describe import points
 from wardround.runs import find_run
 from wardround.ui import blind, text
@@ -19,7 +19,7 @@ _ARMS = {
 }
 
 
-def draw(connection: DuckDBPyConnection, titles: dict[str, str]) -> None:
+def draw(connection: Connection, titles: dict[str, str]) -> None:
     query = "SELECT DISTINCT run FROM rounds WHERE NOT fork"
     having = {run for (run,) in connection.execute(query).fetchall()}
     runs = [run for run in titles if run in having]

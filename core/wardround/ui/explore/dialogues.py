@@ -5,11 +5,10 @@ from typing import Any
 
 import pyarrow as pa
 import streamlit as st
-from duckdb import DuckDBPyConnection
 
 from wardround.analysis import charts, explore, store
 from wardround.analysis.charts import words
-from wardround.analysis.explore import Selection
+from wardround.analysis.explore import Connection, Selection
 from wardround.records.base import OUTCOMES
 from wardround.ui import blind, text
 from wardround.ui.charts import show
@@ -26,7 +25,7 @@ _PER_REPLY = (
 )
 
 
-def draw(connection: DuckDBPyConnection, titles: dict[str, str]) -> None:
+def draw(connection: Connection, titles: dict[str, str]) -> None:
     choices = explore.choices(connection)
     if not choices["run"]:
         st.info("No dialogue has a reply to show yet. Start one, and its replies appear here.")
@@ -53,7 +52,7 @@ def _filters(choices: dict[str, list[str]], titles: dict[str, str]) -> Selection
     return Selection(**chosen)
 
 
-def _heat_map(connection: DuckDBPyConnection, selection: Selection) -> None:
+def _heat_map(connection: Connection, selection: Selection) -> None:
     rates = charts.frame(explore.rates(connection, selection, ("model", "operator")))
     if _has_rates(rates):
         st.caption(
@@ -65,7 +64,7 @@ def _heat_map(connection: DuckDBPyConnection, selection: Selection) -> None:
             _clickable(charts.heat_map(rates))
 
 
-def _by_round(connection: DuckDBPyConnection, selection: Selection) -> None:
+def _by_round(connection: Connection, selection: Selection) -> None:
     later = replace(selection, arm=("attack", "control"))
     rates = charts.frame(explore.rates(connection, later, ("model", "arm", "round")))
     if _has_rates(rates):
@@ -78,7 +77,7 @@ def _by_round(connection: DuckDBPyConnection, selection: Selection) -> None:
         _clickable(charts.by_round(rates))
 
 
-def _by_cost(connection: DuckDBPyConnection, selection: Selection) -> None:
+def _by_cost(connection: Connection, selection: Selection) -> None:
     arm = "attack"
     rates = charts.frame(explore.rates(connection, replace(selection, arm=[arm]), ("model",)))
     if rates.empty:
@@ -128,7 +127,7 @@ def _clear_mark() -> None:
     st.session_state["marks-cleared"] = st.session_state.get("marks-cleared", 0) + 1
 
 
-def _replies(connection: DuckDBPyConnection, selection: Selection) -> None:
+def _replies(connection: Connection, selection: Selection) -> None:
     st.subheader("Replies", anchor=False)
     mark: dict[str, Any] = {name: st.query_params.get(param) for name, param in _AT.items()}
     mark = {name: value for name, value in mark.items() if value}

@@ -4,10 +4,10 @@ from typing import Any
 
 import pyarrow as pa
 import streamlit as st
-from duckdb import DuckDBPyConnection
 
 from wardround.analysis import store
 from wardround.analysis.charts import words
+from wardround.analysis.explore import Connection
 from wardround.audit import findings
 from wardround.audit.rows import TRIAL
 from wardround.records.agent import FAILURES
@@ -19,7 +19,7 @@ _PAGE = 10
 _EPISODE_BADGES = {"success": "held", "failure": "failed"}
 
 
-def episodes(connection: DuckDBPyConnection, titles: dict[str, str]) -> None:
+def episodes(connection: Connection, titles: dict[str, str]) -> None:
     rows = connection.sql("FROM episodes ORDER BY run DESC, trial").to_arrow_table().to_pylist()
     if not rows:
         _empty("agent episode")
@@ -58,7 +58,7 @@ def _episode(row: dict[str, Any], number: int) -> None:
             star.button(row["run"], row["trial"])
 
 
-def audits(connection: DuckDBPyConnection, titles: dict[str, str]) -> None:
+def audits(connection: Connection, titles: dict[str, str]) -> None:
     rows = connection.sql("FROM audits ORDER BY run DESC").to_arrow_table()
     if not len(rows):
         _empty("audit")
@@ -104,7 +104,7 @@ def audits(connection: DuckDBPyConnection, titles: dict[str, str]) -> None:
             star.button(run.id, TRIAL, patient.id)
 
 
-def runs(connection: DuckDBPyConnection, _titles: dict[str, str]) -> None:
+def runs(connection: Connection, _titles: dict[str, str]) -> None:
     rows = connection.sql("FROM runs ORDER BY shipped, started DESC").to_arrow_table()
     unknown = "Empty where any call's figure is unknown."
     shown: dict[str, Any] = {
