@@ -63,6 +63,7 @@ def kill_once(forks, run, moment):
     moment(process)
     process.kill()
     process.join()
+    assert process.exitcode in (0, -9)
     return process.exitcode == -9
 
 
@@ -92,7 +93,7 @@ def answered_prompts(run):
 
 
 def test_a_dialogue_survives_100_kills_and_repeats_no_recorded_call(forks, server, tmp_path):
-    cases = write_cases(tmp_path / "cases.jsonl", 160)
+    cases = write_cases(tmp_path / "cases.jsonl", 220)
     spec = dialogue_spec(cases, target="ollama/m", rounds=3, attempts=2)
     server.script = by_hash
     clean = finished(spec)
@@ -107,7 +108,7 @@ def test_a_dialogue_survives_100_kills_and_repeats_no_recorded_call(forks, serve
         recorded.append((len(server.calls), set(answered_prompts(run))))
     finish(run)
 
-    assert kills == 100 or run.status == "done"
+    assert kills == 100
     assert events_of(run) == events_of(clean)
     assert result_of(run) == result_of(clean)
     assert len(recorded[-1][1]) > 50
