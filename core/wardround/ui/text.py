@@ -29,7 +29,7 @@ _OUTCOMES: dict[str, tuple[str, str]] = {
     "error": ("orange", "warning"),
 }
 # What Streamlit rewrites after Markdown's escapes are undone: links, emoji, icons and arrows.
-_REWRITTEN = re.compile(r"(?<=[:@<>=~-])|(?<=www)(?=\.)", re.IGNORECASE)
+_REWRITTEN = re.compile(r"(?<=[:@])(?=\S)|(?<=[-<>~])(?=[-=>])|(?<=www)(?=\.)", re.IGNORECASE)
 
 
 def plain(text: str, *, box: bool = False) -> None:
