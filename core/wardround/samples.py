@@ -160,7 +160,12 @@ def find_sample(name: str) -> Sample:
 
 def read(path: Path, shape: str) -> tuple[Any, ...]:
     """Every whole line of a file, parsed again only when the file has changed."""
-    return _parse(path, shape, _stamp(path))
+    latest, stamp = _latest(path, shape), _stamp(path)
+    if (lines := latest.get(stamp)) is None:
+        lines = _parse(path, shape)
+        latest.clear()
+        latest[stamp] = lines
+    return lines
 
 
 def damaged(path: Path, line: int) -> Unreadable:
@@ -200,7 +205,12 @@ def _parser(shape: str) -> TypeAdapter[Any]:
 
 
 @lru_cache(maxsize=128)
-def _parse(path: Path, shape: str, _stamp: object) -> tuple[Any, ...]:
+def _latest(_path: Path, _shape: str) -> dict[object, tuple[Any, ...]]:
+    """Holds one reading of a file: a growing file must not leave a copy at every size."""
+    return {}
+
+
+def _parse(path: Path, shape: str) -> tuple[Any, ...]:
     lines = []
     for number, (text, _) in enumerate(journal.read_lines(path), 1):
         try:
