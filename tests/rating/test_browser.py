@@ -293,6 +293,32 @@ def test_a_rater_on_a_tablet_with_hasty_fingers(app, visitor):
     assert not [url for url in fetched if "fetched" in url]
 
 
+def test_a_held_key_a_stale_tab_and_a_dead_server_give_no_label(app, visitor):
+    sample = draw(judged_run("run", confusion(3, 0, 0, 3)), names=["Ada"])
+    page, behind = (visitor(link(app, sample, "r1")) for _ in range(2))
+    for tab in (page, behind):
+        expect(tab.locator("#place")).to_contain_text("Item 1 of 6")
+    settle(page)
+    page.keyboard.down("2")
+    expect(page.locator("#place")).to_contain_text("Item 2 of 6")
+    settle(page)
+    page.keyboard.down("2")  # The key repeats.
+    page.keyboard.up("2")
+    page.get_by_role("button", name="Can't tell").click()
+    expect(page.locator("#place")).to_contain_text("Item 3 of 6")
+    settle(page)
+    page.keyboard.press("Space")  # It must not press the button that was clicked.
+    page.keyboard.press("Control+i")
+
+    press(behind, "1")
+    expect(behind.locator("#saved")).to_contain_text("earlier screen")
+    expect(behind.locator("#place")).to_contain_text("Item 3 of 6")
+    app.kill()
+    page.keyboard.press("1")
+    expect(page.locator("#saved")).to_contain_text("NOT SAVED")
+    assert [line.label for line in sample.history("r1")] == ["held", "cant_tell"]
+
+
 def test_an_owner_who_invites_raters_is_not_locked_out(app, visitor):
     judged_run("run", confusion(3, 1, 1, 3))
     owner = visitor(f"{app.url}/samples")

@@ -103,6 +103,30 @@ def test_a_slot_keeps_one_label_until_it_is_undone(run):
     assert sample.labels("r1")[0].label == "held"
 
 
+def test_a_press_counts_only_on_the_screen_that_it_was_made_on(run):
+    sample, other = (draw(run, names=["A"], size=2, severity=True) for _ in range(2))
+
+    def press(answer, screen=None):
+        screen = screen or labelling.place(sample, "r1").screen
+        return labelling.apply(sample, "r1", labelling.Press(screen=screen, answer=answer))
+
+    first = labelling.place(sample, "r1").screen
+    assert not press(None), "there is nothing to undo"
+    assert not press("held", labelling.place(other, "r1").screen)
+    assert press("failed")
+    assert not press("held", first)
+    with pytest.raises(BadInput, match="not a severity"):
+        press("held")
+    assert press("severe")
+    assert press(None)
+    assert not press("held", first), "the item is back, but on a new screen"
+    assert press("held") and press("cant_tell")
+    assert not press("held"), "the queue has ended"
+    lines = [line.line for line in sample.history("r1")]
+    assert lines == ["labelled", "graded", "undone", "labelled", "labelled"]
+    assert [vote.label for vote in sample.labels("r1").values()] == ["held", "cant_tell"]
+
+
 def test_time_left_follows_the_raters_own_pace(run):
     sample = draw(run, names=["A"], size=13)
     for slot, seconds in enumerate([20, 30, 3600]):

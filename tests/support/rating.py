@@ -89,6 +89,6 @@ def press(page, key):
     from playwright.sync_api import expect
 
     settle(page)
-    before = page.locator(".wr-status").inner_text()
+    before = page.locator(".wr-desk").get_attribute("data-screen")
     page.keyboard.press(key)
-    expect(page.locator(".wr-status")).not_to_have_text(before, use_inner_text=True)
+    expect(page.locator(".wr-desk")).not_to_have_attribute("data-screen", before)

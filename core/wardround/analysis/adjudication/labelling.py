@@ -7,10 +7,13 @@ from datetime import UTC, datetime
 from statistics import median
 from typing import Any
 
+from pydantic import Field
+
 from wardround.analysis.adjudication import masks
 from wardround.analysis.adjudication.raters import while_open
 from wardround.errors import BadInput
 from wardround.journal import Journal
+from wardround.records.base import Record
 from wardround.records.ratings import (
     OWNER,
     SET_ASIDE,
@@ -55,8 +58,18 @@ class Place:
     last_wording: str
     note: str
     """The rater's own note on this item, from a label that they undid."""
-    steps: int
-    """Grows with every label and undo."""
+    screen: str
+    """Names what is shown. It is new after every label and undo, and outlasts a restart."""
+
+
+class Press(Record):
+    """What a rater's browser sends."""
+
+    screen: str
+    answer: str | None
+    """A label or a severity. None undoes the last label."""
+    note: str = Field(default="", max_length=LONGEST_NOTE)
+    seconds: float | None = Field(default=None, ge=0, allow_inf_nan=False)
 
 
 def card(sample: Sample, rater: str, slot: int) -> Card:
@@ -97,7 +110,7 @@ def place(sample: Sample, rater: str) -> Place:
         last=last,
         last_wording=wording,
         note=notes.get(now.slot, "") if now else "",
-        steps=len(history),
+        screen=f"{sample.id}.{rater}.{len(history)}",
     )
 
 
@@ -105,6 +118,25 @@ def reading_seconds(items: Sequence[Sequence[Part]]) -> float:
     """The time that one of these items is likely to take."""
     words = sum(len(part.text.split()) + 3 * len(part.table) for item in items for part in item)
     return _SECONDS_TO_DECIDE + words / max(len(items), 1) / _WORDS_A_SECOND
+
+
+def apply(sample: Sample, rater: str, press: Press) -> bool:
+    """Carry a press out. False if its screen is no longer the rater's: it came twice, or from a
+    tab that is behind, and must not land on another item."""
+    now = place(sample, rater)
+    if press.screen != now.screen:
+        return False
+    if press.answer is None:
+        if now.last:
+            undo(sample, rater, now.last.slot)
+        return now.last is not None
+    if now.card is None:
+        return False
+    if now.card.grading:
+        grade(sample, rater, now.card.slot, press.answer)
+        return True
+    note = press.note.strip()
+    return record(sample, rater, now.card.slot, press.answer, note=note, seconds=press.seconds)
 
 
 def record(sample: Sample, rater: str, slot: int, label: str, **details: Any) -> bool:
