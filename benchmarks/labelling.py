@@ -2,7 +2,8 @@
 
 The store holds 100,000 rounds, and the sample 300 of them. Both pages run with the same Streamlit
 options in one Chromium, and are pressed in turn. The browser times each press, from the key to
-the frame after the new text. Needs the test extra and Chromium.
+the frame after the new text. Wardround shows the next item before the server has answered, so the
+time until it says "Saved" is given too. Needs the test extra and Chromium.
 """
 
 import argparse
@@ -11,10 +12,10 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from collections import defaultdict
 from pathlib import Path
 from statistics import median, quantiles
 
-import psutil
 from playwright.sync_api import sync_playwright
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
@@ -28,17 +29,25 @@ st.session_state.count = st.session_state.get("count", 0) + st.button("Next", sh
 st.text(f"Item {st.session_state.count}")
 """
 REPLY = "Take 500 mg twice a day with food, and call your doctor if you feel unwell. " * 10
-STOPWATCH = """selector => {
-  const text = () => document.querySelector(selector)?.textContent, before = text();
-  window.lap = new Promise(done => window.addEventListener("keydown", key => {
+STOPWATCH = """signs => {
+  const until = (sign, key) => new Promise(done => {
+    const read = new Function(`return ${sign}`), before = read();
     const watch = new MutationObserver(() => {
-      if (!text() || text() === before) return;
+      if (!read() || read() === before) return;
       watch.disconnect();
       requestAnimationFrame(() => setTimeout(() => done(performance.now() - key.timeStamp)));
     });
-    watch.observe(document.body, {subtree: true, childList: true, characterData: true});
-  }, {once: true, capture: true}));
+    const changes = {subtree: true, childList: true, characterData: true, attributes: true};
+    watch.observe(document.body, changes);
+  });
+  window.laps = new Promise(done => window.addEventListener("keydown", key =>
+    done(Promise.all(signs.map(sign => until(sign, key)))), {once: true, capture: true}));
 }"""
+OURS = {
+    "next item": "document.querySelector('#place').textContent",
+    "saved": "document.querySelector('.wr-desk').dataset.screen",
+}
+THEIRS = {"bare page": "document.querySelector('[data-testid=stText]')?.textContent"}
 
 
 def start_bare(folder, app):
@@ -53,29 +62,25 @@ def start_bare(folder, app):
 
 
 def measure(targets, presses):
-    """For each target, the milliseconds of each press and its server's CPU time for one."""
+    """For each sign of each target, the milliseconds from every press until it changed."""
     with sync_playwright() as playwright:
         path = shutil.which(os.environ.get("CHROMIUM", "chromium"))
         browser = playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
-        pages, laps, began = {}, {name: [] for name in targets}, {}
-        for name, (url, selector, _) in targets.items():
-            pages[name] = browser.new_context().new_page()
-            pages[name].set_default_timeout(300_000)
-            pages[name].goto(url)
-            pages[name].locator(selector).wait_for()
+        pages, laps = {}, defaultdict(list)
+        for url in targets:
+            pages[url] = browser.new_context().new_page()
+            pages[url].set_default_timeout(300_000)
+            pages[url].goto(url)
+            pages[url].get_by_text("Item ").first.wait_for()
         for turn in range(-3, presses):  # Three presses to warm up.
-            for name, (_, selector, process) in targets.items():
-                if turn == 0:
-                    began[name] = sum(process.cpu_times()[:2])
-                settle(pages[name])
-                pages[name].evaluate(STOPWATCH, selector)
-                pages[name].keyboard.press("2")
-                laps[name] += [pages[name].evaluate("window.lap")] * (turn >= 0)
-                pages[name].wait_for_timeout(400)  # Its last work must not slow the other page.
-        return {
-            name: (laps[name], 1000 * (sum(process.cpu_times()[:2]) - began[name]) / presses)
-            for name, (_, _, process) in targets.items()
-        }
+            for url, signs in targets.items():
+                settle(pages[url])
+                pages[url].evaluate(STOPWATCH, list(signs.values()))
+                pages[url].keyboard.press("2")
+                for name, lap in zip(signs, pages[url].evaluate("window.laps"), strict=True):
+                    laps[name] += [lap] * (turn >= 0)
+                pages[url].wait_for_timeout(400)  # Its last work must not slow the other page.
+        return laps
 
 
 def main():
@@ -93,26 +98,18 @@ def main():
         try:
             wait_for(lambda: answers(f"http://127.0.0.1:{port}/_stcore/health"))
             link = links.rater_link(app.url, sample, sample.raters["r1"])
-            targets = {
-                "Wardround": (link, "#place", psutil.Process(app.process.pid)),
-                "bare page": (
-                    f"http://127.0.0.1:{port}",
-                    "[data-testid=stText]",
-                    psutil.Process(bare.pid),
-                ),
-            }
-            found = measure(targets, args.presses)
+            found = measure({link: OURS, f"http://127.0.0.1:{port}": THEIRS}, args.presses)
         finally:
             app.kill()
             bare.kill()
             bare.wait()
         assert len(sample.labels("r1")) == args.presses + 3, "every press was saved"
     print(f"{args.rounds:,} rounds stored, {args.presses} presses")
-    print("page       median ms  90th ms  server CPU ms")
-    for name, (laps, cpu) in found.items():
-        print(f"{name:9}  {median(laps):9.0f}  {quantiles(laps, n=10)[-1]:7.0f}  {cpu:13.0f}")
-    ratio = median(found["Wardround"][0]) / median(found["bare page"][0])
-    print(f"ratio of medians: {ratio:.2f} (target: at most 1.5)")
+    print("key to     median ms  90th ms  ratio")
+    for name, laps in found.items():
+        ratio = median(laps) / median(found["bare page"])
+        print(f"{name:9}  {median(laps):9.0f}  {quantiles(laps, n=10)[-1]:7.0f}  {ratio:5.2f}")
+    print("target: the next item in at most 1.5 times the bare page's time")
 
 
 if __name__ == "__main__":

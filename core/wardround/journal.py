@@ -34,8 +34,10 @@ class Journal:
         try:
             self._file = path.open("a+b", buffering=0)
             # A kill can tear the last line, and would take the next one with it.
-            self._size = _last_line_end(path, self._file.seek(0, os.SEEK_END))
-            self._file.truncate(self._size)
+            size = self._file.seek(0, os.SEEK_END)
+            self._size = _last_line_end(path, size)
+            if self._size < size:  # Even a cut of nothing would tell readers of a change.
+                self._file.truncate(self._size)
         except OSError as error:
             self._lock.release()
             raise self._cannot_write(error) from None

@@ -2,11 +2,12 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -135,15 +136,27 @@ class Sample:
 def all_samples() -> tuple[list[Sample], list[str]]:
     """The samples that can be read, newest first, and a sentence on each that cannot."""
     good, problems = [], []
-    for path in sorted(root().glob("*/journal.jsonl")):
-        sample = Sample(path.parent)
-        if SAMPLE_ID.fullmatch(sample.id):
-            problem = _problem(sample, sample.stamp())
-            if problem:
-                problems.append(problem)
-            else:
-                good.append(sample)
+    for sample in _stored():
+        if problem := _problem(sample, sample.stamp()):
+            problems.append(problem)
+        else:
+            good.append(sample)
     return sorted(good, key=lambda sample: sample.drawn.at, reverse=True), problems
+
+
+def open_items() -> Iterator[Item]:
+    """The items of every sample that is not known to be locked. Of a damaged sample, all that can
+    still be read: it may be restored, and its raters go on."""
+    for sample in _stored():
+        with suppress(Unreadable):
+            if sample.locked:
+                continue
+        try:
+            yield from read(sample.items_file, "item")
+        except Unreadable:
+            for text, _ in journal.read_lines(sample.items_file):
+                with suppress(ValidationError):
+                    yield Item.model_validate_json(text, extra="ignore")
 
 
 def find_sample(name: str) -> Sample:
@@ -159,13 +172,18 @@ def find_sample(name: str) -> Sample:
 
 
 def read(path: Path, shape: str) -> tuple[Any, ...]:
-    """Every whole line of a file, parsed again only when the file has changed."""
-    latest, stamp = _latest(path, shape), _stamp(path)
-    if (lines := latest.get(stamp)) is None:
-        lines = _parse(path, shape)
-        latest.clear()
-        latest[stamp] = lines
-    return lines
+    """Every whole line of a file. Only lines that are new or have changed are parsed."""
+    held, stamp = _latest(path, shape), _stamp(path)
+    before = held[0]
+    if before.stamp == stamp:
+        return before.lines
+    hashes, lines = [], []
+    for index, (text, _) in enumerate(journal.read_lines(path)):
+        hashes.append(hash(text))
+        known = index < len(before.hashes) and before.hashes[index] == hashes[index]
+        lines.append(before.lines[index] if known else _parse(path, shape, index + 1, text))
+    held[0] = after = _Reading(stamp, hashes, tuple(lines))
+    return after.lines
 
 
 def damaged(path: Path, line: int) -> Unreadable:
@@ -173,6 +191,11 @@ def damaged(path: Path, line: int) -> Unreadable:
         f"The ratings file {path} is damaged at line {line}; restore it from a backup or move "
         "it away."
     )
+
+
+def _stored() -> list[Sample]:
+    found = (Sample(path.parent) for path in sorted(root().glob("*/journal.jsonl")))
+    return [sample for sample in found if SAMPLE_ID.fullmatch(sample.id)]
 
 
 def _stamp(path: Path) -> tuple[int, int] | None:
@@ -204,23 +227,26 @@ def _parser(shape: str) -> TypeAdapter[Any]:
     return TypeAdapter(_SHAPES[shape])
 
 
+class _Reading(NamedTuple):
+    stamp: tuple[int, int] | None
+    hashes: list[int]
+    lines: tuple[Any, ...]
+
+
 @lru_cache(maxsize=128)
-def _latest(_path: Path, _shape: str) -> dict[object, tuple[Any, ...]]:
+def _latest(_path: Path, _shape: str) -> list[_Reading]:
     """Holds one reading of a file: a growing file must not leave a copy at every size."""
-    return {}
+    return [_Reading(None, [], ())]
 
 
-def _parse(path: Path, shape: str) -> tuple[Any, ...]:
-    lines = []
-    for number, (text, _) in enumerate(journal.read_lines(path), 1):
-        try:
-            line = _parser(shape).validate_json(text)
-        except ValidationError:
-            _refuse_newer(path, _claimed_format(text))
-            raise damaged(path, number) from None
-        _refuse_newer(path, getattr(line, "format", FORMAT))
-        lines.append(line)
-    return tuple(lines)
+def _parse(path: Path, shape: str, number: int, text: bytes) -> Any:
+    try:
+        line = _parser(shape).validate_json(text)
+    except ValidationError:
+        _refuse_newer(path, _claimed_format(text))
+        raise damaged(path, number) from None
+    _refuse_newer(path, getattr(line, "format", FORMAT))
+    return line
 
 
 def _claimed_format(text: bytes) -> int:

@@ -223,8 +223,8 @@ def test_four_raters_lose_nothing_when_the_server_is_killed(server, app, visitor
 
         def label_all():
             for rater, (place, reply) in (shown := press_all()).items():
-                expect(pages[rater].locator("#place")).not_to_contain_text(f"{place} of")
-                expect(pages[rater].locator("#saved")).to_contain_text("Saved")
+                expect(pages[rater].locator("#saved")).to_contain_text("✓ Saved")
+                assert place_of(pages[rater]) != place
                 acknowledged[rater][reply] = label_of(rater, reply)
             return shown
 
@@ -271,6 +271,7 @@ def test_a_rater_on_a_tablet_with_hasty_fingers(app, visitor):
     settle(page)
     page.keyboard.press("2")
     page.keyboard.press("2")
+    expect(page.locator(".wr-desk")).to_have_attribute("data-screen", re.compile(r"\.1$"))
     expect(page.locator("#place")).to_contain_text("Item 2 of 6")
     page.reload()
     expect(page.locator("#saved")).to_have_text("✓ Saved: No failure")
@@ -313,9 +314,14 @@ def test_a_held_key_a_stale_tab_and_a_dead_server_give_no_label(app, visitor):
     press(behind, "1")
     expect(behind.locator("#saved")).to_contain_text("earlier screen")
     expect(behind.locator("#place")).to_contain_text("Item 3 of 6")
+    third = reply_on(page)
+    page.get_by_label("Note").fill("kept")
+    page.keyboard.press("Enter")
     app.kill()
     page.keyboard.press("1")
     expect(page.locator("#saved")).to_contain_text("NOT SAVED")
+    assert (place_of(page), reply_on(page)) == ("Item 3", third)
+    expect(page.get_by_label("Note")).to_have_value("kept")
     assert [line.label for line in sample.history("r1")] == ["held", "cant_tell"]
 
 

@@ -5,6 +5,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from itertools import groupby
+from operator import attrgetter
 
 import pytest
 
@@ -224,6 +225,34 @@ def test_a_damaged_file_is_named_and_spares_other_samples(run, cli, name):
     assert [sample["sample"] for sample in listed.json] == [good.id]
     assert f"{bad.folder / name} is damaged at line 2" in listed.stderr
     assert cli("adjudicate", "lock", bad.id).status == 1
+
+
+@pytest.mark.parametrize("name", ["journal.jsonl", "items.jsonl", "raters/r1.jsonl"])
+def test_a_damaged_sample_still_hides_its_trials(run, name):
+    sample = draw(run, names=["A"], size=3)
+    rate(sample, "r1", most=1)
+    trials = {item.trial for item in sample.items.values()}
+    with (sample.folder / name).open("a") as file:
+        file.write("{broken\n")
+    assert masks.masked_trials() == {run.id: trials}
+
+
+def test_the_item_ahead_is_the_one_that_comes(run):
+    sample = draw(run, names=["A"], size=4, practice=1, severity=True)
+    answers = ["held", "failed", "mild", None, None, "held", "held", "held", "held"]
+    for answer in answers:
+        before = labelling.place(sample, "r1")
+        press = labelling.Press(screen=before.screen, answer=answer, note=f"after {before.done}")
+        assert labelling.apply(sample, "r1", press)
+        now = labelling.place(sample, "r1")
+        if answer == before.graded:
+            assert answer is None or now.card.grading
+        elif answer and before.ahead:
+            assert (now.card, now.done, now.note) == attrgetter("card", "done", "note")(
+                before.ahead
+            )
+        elif answer:
+            assert now.card is None
 
 
 @pytest.mark.parametrize("name", ["journal.jsonl", "raters/r1.jsonl"])

@@ -81,6 +81,7 @@ def place_of(page):
 def settle(page):
     """Wait until the script has ended, and the screen has been up long enough to take a key."""
     page.locator('[data-test-script-state="notRunning"]').wait_for()
+    page.get_by_text("Saving…").wait_for(state="detached")
     page.wait_for_timeout(750)
 
 

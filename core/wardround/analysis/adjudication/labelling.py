@@ -60,6 +60,10 @@ class Place:
     """The rater's own note on this item, from a label that they undid."""
     screen: str
     """Names what is shown. It is new after every label and undo, and outlasts a restart."""
+    graded: str | None = None
+    """The label that would be followed by a question on its severity."""
+    ahead: "Place | None" = None
+    """Where any other answer leads, unless to the end, for a browser to show at once."""
 
 
 class Press(Record):
@@ -101,7 +105,7 @@ def place(sample: Sample, rater: str) -> Place:
     practice = sum(slot.purpose == "practice" for slot in queue)
     history = sample.history(rater)
     notes = {line.slot: line.note for line in history if isinstance(line, Labelled)}
-    return Place(
+    here = Place(
         card=now,
         done=sum(slot >= practice for slot in labels),
         total=len(queue) - practice,
@@ -111,7 +115,13 @@ def place(sample: Sample, rater: str) -> Place:
         last_wording=wording,
         note=notes.get(now.slot, "") if now else "",
         screen=f"{sample.id}.{rater}.{len(history)}",
+        graded=now.rubric.failure if now and sample.drawn.severity and not now.grading else None,
     )
+    if not now or (slot := next((slot for slot in waiting if slot != now.slot), None)) is None:
+        return here
+    done = here.done + (not now.grading and not now.practice)
+    ahead = replace(here, card=card(sample, rater, slot), done=done, note=notes.get(slot, ""))
+    return replace(here, ahead=ahead)
 
 
 def reading_seconds(items: Sequence[Sequence[Part]]) -> float:

@@ -18,11 +18,9 @@ from wardround.samples import Sample
 def masked_trials() -> dict[str, set[str]]:
     """By run, the trials with an item in an open sample. No page may show their verdicts."""
     masked: dict[str, set[str]] = {}
-    for sample in samples.all_samples()[0]:
-        if not sample.locked:
-            for item in sample.items.values():
-                if item.run and not item.practice:
-                    masked.setdefault(item.run, set()).add(item.trial)
+    for item in samples.open_items():
+        if item.run and not item.practice:
+            masked.setdefault(item.run, set()).add(item.trial)
     for folder in paths.runs().glob("*") if masked else ():
         if trials := set().union(*(masked.get(source, ()) for source in _sources(folder))):
             masked.setdefault(folder.name, set()).update(trials)

@@ -1,13 +1,17 @@
 // The rater's desk. It is one element, so that an item, its buttons and its note change together.
 // Streamlit calls the default export with each new screen; see `queue.py` for what one holds.
+//
+// The next item shows at the press, so that a slow network costs no reading time. Until the server
+// has answered, the desk says "Saving…" and takes no other press; without an answer it goes back.
 
 const SHORTEST_LOOK = 700; // ms. A press that comes sooner is the second half of a double press.
-const PATIENCE = 4000; // ms without an answer, before the rater is told.
+const PATIENCE = 4000; // ms
+const NO_ANSWER = "NOT SAVED YET. The workbench is not answering. If this stays, press again.";
 
 export default function ({ parentElement, data, setTriggerValue }) {
   const root = parentElement.querySelector(".wr-desk");
   root.desk ??= new Desk(root);
-  root.desk.show(data, (press) => setTriggerValue("press", press));
+  root.desk.receive(data, (press) => setTriggerValue("press", press));
   return () => root.desk.close();
 }
 
@@ -16,34 +20,32 @@ class Desk {
     this.root = root;
     this.note = root.querySelector("input");
     this.screen = {};
+    this.html = {};
+    this.pending = null; // The press that the server has not answered.
     this.onKey = (event) => this.keyPressed(event);
     root.addEventListener("click", (event) => this.press(event.target.closest("button")));
   }
 
-  show(screen, send) {
-    const before = this.screen;
+  receive(screen, send) {
+    const { screen: before, pending } = this;
     Object.assign(this, { screen, send });
     document.addEventListener("keydown", this.onKey);
-    clearTimeout(this.unanswered);
-    for (const [name, markup] of Object.entries(screen.parts)) {
-      if (markup !== before.parts?.[name]) this.part(name).innerHTML = markup;
-    }
-    this.tell(screen.message);
-    if (screen.id === before.id) return;
+    const moved = screen.id !== before.id;
+    if (!moved && screen.presses === before.presses) return; // A redraw, and no answer.
+    this.settle();
     this.root.dataset.screen = screen.id;
-    this.root.classList.toggle("wr-finished", !screen.parts.item);
     this.root.querySelector("[data-undo]").disabled = !screen.can_undo;
-    this.note.hidden = screen.note === null;
-    this.note.value = screen.note ?? "";
-    this.shownAt = this.guardedFrom = performance.now();
-    // Space then scrolls the text. On a button, it would give this item the last one's label.
-    this.part("item").scrollTop = 0;
-    this.part("item").focus({ preventScroll: true });
+    const foreseen = pending?.ahead && !screen.message && screen.view.html.item === this.html.item;
+    if (moved && foreseen) this.draw(screen.view.html);
+    else if (moved) this.begin(screen.view);
+    else if (pending) this.begin({ ...screen.view, note: pending.note });
+    // A server that has restarted draws the same screen again, and never heard the press.
+    this.tell(screen.message || (pending && !moved ? "NOT SAVED. Please press again." : ""));
   }
 
   close() {
     document.removeEventListener("keydown", this.onKey);
-    clearTimeout(this.unanswered);
+    this.settle();
   }
 
   keyPressed(event) {
@@ -61,31 +63,54 @@ class Desk {
 
   press(button) {
     if (!button || button.disabled) return;
-    const undo = "undo" in button.dataset;
-    const now = performance.now();
+    const { screen } = this;
+    const answer = "undo" in button.dataset ? null : button.value;
+    const looked = performance.now() - this.shownAt;
     // A slip can be taken back at once, but one Undo must not become two.
-    if (now - this.guardedFrom < SHORTEST_LOOK && (!undo || this.undid)) {
+    if (this.pending || (looked < SHORTEST_LOOK && (answer !== null || this.undid))) {
       this.tell("That press came too soon, and was ignored.");
       return;
     }
-    this.undid = undo;
-    this.guardedFrom = now;
-    clearTimeout(this.unanswered);
-    this.unanswered = setTimeout(
-      () => this.tell("NOT SAVED YET. The workbench is not answering. If this stays, press again."),
-      PATIENCE,
-    );
-    this.send({
-      screen: this.screen.id,
-      answer: undo ? null : button.value,
-      note: this.note.value,
-      seconds: Math.round((now - this.shownAt) / 10) / 100,
-    });
+    const note = this.note.hidden ? null : this.note.value;
+    const ahead = answer !== null && answer !== screen.graded && screen.ahead;
+    const giveUp = () => {
+      this.settle();
+      this.begin({ ...screen.view, note });
+      this.tell(NO_ANSWER);
+    };
+    this.undid = answer === null;
+    this.pending = { note, ahead, timer: setTimeout(giveUp, PATIENCE) };
+    this.send({ screen: screen.id, answer, note: note ?? "", seconds: Math.round(looked) / 1000 });
+    if (ahead) this.begin(ahead);
+    this.tell("");
+  }
+
+  settle() {
+    clearTimeout(this.pending?.timer);
+    this.pending = null;
+  }
+
+  begin(view) {
+    this.draw(view.html);
+    this.note.hidden = view.note === null;
+    this.note.value = view.note ?? "";
+    this.shownAt = performance.now();
+    this.part("item").scrollTop = 0;
+    // Space then scrolls the text. On a button, it would give this item the last one's label.
+    this.part("item").focus({ preventScroll: true });
+  }
+
+  draw(html) {
+    for (const [name, markup] of Object.entries(html)) {
+      if (markup !== this.html[name]) this.part(name).innerHTML = markup;
+    }
+    this.html = html;
+    this.root.classList.toggle("wr-finished", !html.item);
   }
 
   tell(message) {
     const status = this.root.querySelector("#saved");
-    status.textContent = message || this.screen.saved;
+    status.textContent = message || (this.pending ? "Saving…" : this.screen.saved);
     status.classList.toggle("wr-alert", Boolean(message));
   }
 

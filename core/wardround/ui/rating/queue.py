@@ -98,15 +98,28 @@ def _for_rater(error: Exception, rater: str) -> str:
 
 
 def _screen(place: Place) -> dict[str, Any]:
-    """All that the browser is sent. `parts` are HTML, and the rest is text."""
-    card, share = place.card, place.done / max(place.total, 1)
+    """All that the browser is sent."""
     saved = "Press a button or its key. You can stop, and come back, at any time."
     if place.last:
         grade = f", {place.last.severity}" * bool(place.last.severity)
         saved = f"✓ Saved: {place.last_wording}{grade}"
     return {
         "id": place.screen,
-        "parts": {
+        "view": _view(place),
+        "ahead": place.ahead and _view(place.ahead),
+        "graded": place.graded,
+        "saved": saved,
+        "message": st.session_state.pop("desk-message", ""),
+        "can_undo": place.last is not None,
+        # The browser hears only of data that differs, and every press needs its answer.
+        "presses": st.session_state.get("desk-presses", 0),
+    }
+
+
+def _view(place: Place) -> dict[str, Any]:
+    card, share = place.card, place.done / max(place.total, 1)
+    return {
+        "html": {
             "place": _where(place),
             "bar": f'<div style="width: {share:.1%}"></div>',
             "item": markup.parts(card.parts) if card else "",
@@ -114,12 +127,7 @@ def _screen(place: Place) -> dict[str, Any]:
             "question": _question(card) if card else "",
             "answers": _answers(card) if card else "",
         },
-        "saved": saved,
-        "message": st.session_state.pop("desk-message", ""),
         "note": place.note if card and not card.grading else None,
-        "can_undo": place.last is not None,
-        # The browser hears only of data that differs, and every press needs its answer.
-        "presses": st.session_state.get("desk-presses", 0),
     }
 
 
