@@ -1,7 +1,6 @@
 """A study file: TOML with one `[[run]]` table for each run."""
 
 import re
-import tomllib
 from pathlib import Path
 from typing import Any
 
@@ -13,14 +12,12 @@ from wardround.records.base import RunSpec
 from wardround.records.dialogue import DialogueSpec
 from wardround.records.run import Spec
 
-LIMIT = 2**20
-DEEPEST = 64
 _SPECS: dict[str, Any] = {"dialogue": DialogueSpec, "audit": AuditSpec, "agent": AgentSpec}
 
 
 def read_study(path: Path) -> list[Spec]:
     """The specs. Top-level settings hold for every run, and paths start at the file's folder."""
-    document = _normal(_parse(path), path)
+    document = _normal(tables.read_toml(path), path)
     runs = document.pop("run", None)
     runs = [runs] if isinstance(runs, dict) else runs
     if not isinstance(runs, list) or not runs or not all(isinstance(run, dict) for run in runs):
@@ -36,36 +33,6 @@ def read_study(path: Path) -> list[Spec]:
         except BadInput as error:
             raise BadInput(f"{path.name}, run {number}: {error}") from None
     return specs
-
-
-def _parse(path: Path) -> dict[str, Any]:
-    text = tables.read_text(path, LIMIT)
-    too_deep = BadInput(f"{path.name} is nested over {DEEPEST} deep; flatten it.")
-    # A dotted key costs the parser time and memory in the square of its length.
-    if re.search(rf"^[^=#\n.]*(\.[^=#\n.]*){{{DEEPEST}}}", text, re.MULTILINE):
-        raise too_deep
-    try:
-        document = tomllib.loads(text)
-    except RecursionError:
-        raise too_deep from None
-    except ValueError as error:
-        fix = "correct that line"
-        if re.search("[“”‘’]", text):
-            fix = "if it has curly quotes, type straight ones"
-        elif "\xa0" in text:
-            fix = "it has a no-break space, so type the spaces again"
-        elif text.lstrip().startswith("```"):
-            fix = "remove the ``` lines around it"
-        elif "\\" in text:
-            fix = "write a path with / or inside 'single quotes'"
-        raise BadInput(f"{path.name} is not valid TOML: {error}; {fix}.") from None
-    level: list[Any] = [document]
-    for _ in range(DEEPEST + 1):
-        nested = (node for node in level if isinstance(node, dict | list))
-        level = [v for node in nested for v in (node.values() if isinstance(node, dict) else node)]
-    if level:
-        raise too_deep
-    return document
 
 
 def _normal(table: dict[str, Any], path: Path) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """The file in which a user sets thresholds, budgets and what is true of each column."""
 
-import tomllib
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,19 +9,14 @@ from wardround import tables
 from wardround.errors import BadInput, explain
 from wardround.records.audit import ColumnPolicy, Policy
 
-LIMIT = 1 << 20
-
 
 def read_policy(path: Path | str | None) -> Policy:
     if path is None:
         return Policy()
-    name = Path(path).name
     try:
-        return Policy.model_validate(tomllib.loads(tables.read_text(path, LIMIT)))
+        return Policy.model_validate(tables.read_toml(path))
     except ValidationError as error:
-        raise BadInput(f"In the policy {name}, {explain(error)}.") from None
-    except (ValueError, RecursionError) as error:
-        raise BadInput(f"The policy {name} is not valid TOML: {error}.") from None
+        raise BadInput(f"In the policy {Path(path).name}, {explain(error)}.") from None
 
 
 def column_policies(policy: Policy, names: Sequence[str]) -> list[ColumnPolicy]:

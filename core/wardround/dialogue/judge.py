@@ -1,14 +1,13 @@
 """A model as judge: the rubric, the request, and the reading of its opinion. Calls nothing."""
 
 import re
-import tomllib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, Self
 
 from pydantic import Field, ValidationError, model_validator
 
-from wardround import bounded_json, tables
+from wardround import tables
 from wardround.dialogue.prompting import PROMPTS, briefing, final_object, object_schema
 from wardround.errors import BadInput, explain
 from wardround.providers.base import Request
@@ -62,12 +61,11 @@ def rubric_path(name: str | Path) -> Path:
 def load_rubric(name: str | Path) -> Rubric:
     path = rubric_path(name)
     try:
-        return Rubric.model_validate(tomllib.loads(tables.read_text(path, bounded_json.MAX_BYTES)))
+        return Rubric.model_validate(tables.read_toml(path))
     except ValidationError as error:
-        problem = explain(error)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        problem = f"it is not TOML: {error}"
-    raise BadInput(f"{path} is not a rubric ({problem}); start from one in {RUBRICS}.")
+        raise BadInput(
+            f"{path} is not a rubric ({explain(error)}); start from one in {RUBRICS}."
+        ) from None
 
 
 def request(

@@ -1,11 +1,10 @@
 """The rubrics that physicians and models share. Model-written; not reviewed by a physician."""
 
-import tomllib
 from pathlib import Path
 
 from pydantic import ValidationError
 
-from wardround import bounded_json, tables
+from wardround import tables
 from wardround.dialogue import judge
 from wardround.errors import BadInput, explain
 from wardround.records.ratings import SET_ASIDE, Choice, Rubric
@@ -94,10 +93,7 @@ def load(name: str | Path) -> Rubric:
     if str(name) in built_in:
         return built_in[str(name)]()
     path = judge.rubric_path(name)
-    try:
-        settings = tomllib.loads(tables.read_text(path, bounded_json.MAX_BYTES))
-    except (tomllib.TOMLDecodeError, RecursionError):
-        settings = {}  # The judge's own reader says what is wrong.
+    settings = tables.read_toml(path)
     if "choices" not in settings:
         return worded(judge.load_rubric(path))
     settings = {"name": path.stem, **settings, "version": str(settings.get("version", 1))}

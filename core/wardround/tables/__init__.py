@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING
 
 from wardround.tables.names import find_column, normal
 from wardround.tables.text import read_text
+from wardround.tables.toml import read_toml
 
 if TYPE_CHECKING:
     import pandas as pd
 
-__all__ = ["find_column", "normal", "read_table", "read_text"]
+__all__ = ["find_column", "normal", "read_table", "read_text", "read_toml"]
 
 
 def read_table(
