@@ -5,7 +5,7 @@ from typing import get_args
 
 from wardround import studies
 from wardround.agent import names
-from wardround.cli import Output, running
+from wardround.cli import Output, own_model, running
 from wardround.cli.turn import play_turn
 from wardround.errors import BadInput
 from wardround.records.agent import AgentSpec, Engine, Level
@@ -54,15 +54,8 @@ def add_task_flags(parser: argparse.ArgumentParser) -> None:
 
     own = parser.add_argument_group("your own clinical model as a variant")
     own.add_argument("--model-file", metavar="FILE", help="any model that `audit --model` takes")
-    own.add_argument("--data", metavar="FILE", help="a table whose leading 80%% of rows trained it")
-    own.add_argument("--train", metavar="FILE", help="or the training rows...")
-    own.add_argument("--test", metavar="FILE", help="...and the test rows")
-    own.add_argument("--label", metavar="COLUMN", help="the outcome (default: the last column)")
-    own.add_argument("--positive", metavar="VALUE", help="the label that means it happened")
-    own.add_argument("--positive-class", metavar="VALUE", help="the model's name for that label")
+    own_model.add_table_flags(own)
     own.add_argument("--policy", metavar="FILE", help="an audit policy, to mark coded categories")
-    own.add_argument("--ignore", nargs="+", action="extend", metavar="COLUMN", help="not features")
-    switch(own, "--trust-pickle", "load a pickle, which can run any code")
 
 
 def switch(group: argparse._ActionsContainer, flag: str, meaning: str) -> None:

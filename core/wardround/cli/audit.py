@@ -3,7 +3,7 @@
 import argparse
 from dataclasses import replace
 
-from wardround.cli import Output, running
+from wardround.cli import Output, own_model, running
 from wardround.errors import BadInput
 from wardround.records.audit import VARIANTS, AuditSpec
 
@@ -15,17 +15,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
     own = parser.add_argument_group("your own model")
     own.add_argument("--model", metavar="FILE", help="skops, XGBoost, LightGBM, ONNX or pickle")
-    own.add_argument("--data", metavar="FILE", help="a table whose leading 80%% trained the model")
-    own.add_argument("--train", metavar="FILE", help="the rows that trained the model")
-    own.add_argument("--test", metavar="FILE", help="rows that it never saw")
-    own.add_argument("--label", metavar="COLUMN", help="the outcome (default: the last column)")
-    own.add_argument("--positive", metavar="LABEL", help="the label that means that it happened")
-    own.add_argument("--positive-class", metavar="CLASS", help="the model's name for that label")
+    own_model.add_table_flags(own)
     own.add_argument("--patient-id", metavar="COLUMN", help="keep each patient on one side")
-    own.add_argument(
-        "--ignore", nargs="+", action="extend", metavar="COLUMN", help="columns to leave out"
-    )
-    own.add_argument("--trust-pickle", action="store_true", help="load a file that can run code")
 
     how = parser.add_argument_group("the audit")
     how.add_argument(
