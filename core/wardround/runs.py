@@ -4,7 +4,7 @@ import json
 import os
 import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
@@ -138,9 +138,13 @@ class Run:
 
         Only unfinished trials are held in memory.
         """
+        return self.gather(self.lines())
+
+    def gather(self, lines: Iterable[tuple[Line, int]]) -> Iterator[History]:
+        """The histories in this run's `lines`, for a reader that looks at the lines too."""
         going: dict[str, list[Entry]] = {}
         finished: set[str] = set()
-        for line, end in self.lines():
+        for line, end in lines:
             if not isinstance(line, Entry) or line.trial in finished:
                 continue
             entries = going.setdefault(line.trial, [])
@@ -180,8 +184,8 @@ class Run:
 
 
 def all_runs() -> list[Run]:
-    """The user's runs, newest first, then the shipped examples."""
-    own = sorted(_runs_in(paths.runs()), key=_began, reverse=True)
+    """The user's runs, then the shipped examples, each newest first."""
+    own = _runs_in(paths.runs())
     ids = {run.id for run in own}
     return own + [run for run in _runs_in(paths.EXAMPLES) if run.id not in ids]
 
@@ -197,7 +201,7 @@ def find_run(name: str) -> Run:
 def _runs_in(root: Path) -> list[Run]:
     names = sorted(os.listdir(root)) if root.is_dir() else []  # noqa: PTH208
     found = (Run(root / name) for name in names if RUN_ID.fullmatch(name))
-    return [run for run in found if run.journal.is_file()]
+    return sorted((run for run in found if run.journal.is_file()), key=_began, reverse=True)
 
 
 def _began(run: Run) -> float:

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from wardround.errors import WardroundError
 from wardround.journal import Journal, JournalBusy
 from wardround.records.base import Errored, Finished, Replied
-from wardround.records.run import Ended, Entry, Event, Resumed, Started
+from wardround.records.run import Ended, Entry, Event, Line, Resumed, Started
 from wardround.runner.stopping import Halted
 from wardround.runs import History, Run
 
@@ -34,19 +34,22 @@ class Ledger:
         """The runner's settings, as earlier resumptions changed them."""
         self.begun = False
         self.last_mark = ""
-        for line, _ in run.lines():
-            self.begun = not isinstance(line, Started)
-            self.last_mark = line.status if isinstance(line, Ended) else ""
-            if isinstance(line, Resumed):
-                self.overrides = line.overrides
         inherited = run.started.parent.events if run.started.parent else 0
-        for history in run.histories():
+        for history in run.gather(self._noting_marks(run)):
             for event in history.events[inherited:]:
                 self._count(event)
             if history.finished:
                 self.finished.add(history.trial)
             else:
                 self._going[history.trial] = history
+
+    def _noting_marks(self, run: Run) -> Iterator[tuple[Line, int]]:
+        for line, end in run.lines():
+            self.begun = not isinstance(line, Started)
+            self.last_mark = line.status if isinstance(line, Ended) else ""
+            if isinstance(line, Resumed):
+                self.overrides = line.overrides
+            yield line, end
 
     def history(self, trial: str) -> list[Event]:
         return self._going[trial].events if trial in self._going else []
