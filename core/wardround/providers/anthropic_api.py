@@ -8,7 +8,7 @@ import anthropic
 import httpx2
 
 from wardround.providers.base import Request
-from wardround.providers.faults import Endpoint, refused_setting
+from wardround.providers.faults import Endpoint, Refusals, noting
 from wardround.records.base import Message, Reply, RunSpec, ToolCall
 
 _STOPS = {
@@ -39,12 +39,12 @@ class Adapter:
             )
         except httpx2.InvalidURL as error:
             raise self._endpoint.lost(error) from None
-        self._refused: set[str] = set()
+        self._refusals = Refusals()
 
     def stream(self, request: Request) -> Generator[str, None, Reply]:
         while True:
             wanted = _settings(request)
-            settings = {k: v for k, v in wanted.items() if k not in self._refused}
+            settings = self._refusals.allowed(wanted)
             try:
                 # Raw events, because the SDK's stream helper repairs cut-off tool JSON.
                 with self._client.messages.create(
@@ -56,17 +56,14 @@ class Adapter:
                 ) as events:
                     reply = yield from self._read(events)
             except anthropic.APIStatusError as error:
-                if setting := refused_setting(error.status_code, error.body, settings):
-                    self._refused = self._refused | {setting}
+                if self._refusals.learn(error.status_code, error.body, settings):
                     continue
                 return self._endpoint.refused(error.status_code, error.body, error.response.headers)
             except (anthropic.APIError, httpx2.HTTPError) as error:
                 raise self._endpoint.lost(error) from None
             except (ValueError, TypeError, AttributeError, LookupError) as error:
                 raise self._endpoint.lost(error) from None  # Not the shape of a reply.
-            dropped = sorted(wanted.keys() - settings.keys())
-            notes = tuple(f"The model refused `{name}`, so it was left out." for name in dropped)
-            return reply.model_copy(update={"notes": notes})
+            return noting(reply, wanted.keys() - settings.keys())
 
     def _read(self, events: Iterable[Any]) -> Generator[str, None, Reply]:
         blocks: dict[int, dict[str, Any]] = {}

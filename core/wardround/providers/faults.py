@@ -3,7 +3,7 @@
 import os
 import re
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from math import isfinite
@@ -115,11 +115,27 @@ class Endpoint:
         return {"request": [on_request], "response": [on_response]}
 
 
-def refused_setting(status: int, body: object, settings: Mapping[str, Any]) -> str | None:
-    """The optional setting that a 400 complains of, so that the call can go on without it."""
-    if status not in (400, 422) or _OVERFLOW.search(str(body)):
-        return None
-    return next((name for name in settings if re.search(rf"\b{name}\b", str(body))), None)
+class Refusals:
+    """The optional settings that a model has turned down, so that calls go on without them."""
+
+    def __init__(self, *known: str) -> None:
+        self._names = frozenset(known)
+
+    def allowed(self, wanted: Mapping[str, Any]) -> dict[str, Any]:
+        return {name: value for name, value in wanted.items() if name not in self._names}
+
+    def learn(self, status: int, body: object, sent: Mapping[str, Any]) -> bool:
+        """Whether this error complains of one of the settings that were sent."""
+        if status not in (400, 422) or _OVERFLOW.search(str(body)):
+            return False
+        named = [name for name in sent if re.search(rf"\b{name}\b", str(body))]
+        self._names |= set(named[:1])
+        return bool(named)
+
+
+def noting(reply: Reply, left_out: Iterable[str]) -> Reply:
+    notes = tuple(f"The model refused `{name}`, so it was left out." for name in sorted(left_out))
+    return reply.model_copy(update={"notes": reply.notes + notes}) if notes else reply
 
 
 def _quote(body: object) -> str:

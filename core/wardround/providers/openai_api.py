@@ -8,7 +8,7 @@ import openai
 
 from wardround.providers import address
 from wardround.providers.base import Request
-from wardround.providers.faults import Endpoint, refused_setting
+from wardround.providers.faults import Endpoint, Refusals, noting
 from wardround.records.base import Message, Reply, RunSpec, ToolCall
 
 _STOPS = {"length": "length", "content_filter": "refusal"}
@@ -27,12 +27,12 @@ class Adapter:
             raise self._endpoint.lost(error) from None
         # Reasoning models refuse `max_tokens`, and Ollama ignores `max_completion_tokens`.
         hosted = address("openai")[1].endswith(("openai.com", "azure.com"))
-        self._refused = {"max_tokens"} if hosted else set[str]()
+        self._refusals = Refusals("max_tokens") if hosted else Refusals()
 
     def stream(self, request: Request) -> Generator[str, None, Reply]:
         while True:
             wanted = _settings(request)
-            settings = {k: v for k, v in wanted.items() if k not in self._refused}
+            settings = self._refusals.allowed(wanted)
             body = {
                 "model": self._endpoint.name,
                 "messages": [_message(message) for message in request.messages],
@@ -55,8 +55,7 @@ class Adapter:
                 ) as chunks:
                     reply = yield from self._read(chunks, request)
             except openai.APIStatusError as error:
-                if setting := refused_setting(error.status_code, error.body, settings):
-                    self._refused = self._refused | {setting}
+                if self._refusals.learn(error.status_code, error.body, settings):
                     continue
                 return self._endpoint.refused(error.status_code, error.body, error.response.headers)
             except openai.APIConnectionError as error:
@@ -65,9 +64,7 @@ class Adapter:
                 return self._endpoint.refused(200, error.body)
             except (ValueError, TypeError, AttributeError, LookupError) as error:
                 raise self._endpoint.lost(error) from None  # Not the shape of a reply.
-            dropped = sorted(wanted.keys() - settings.keys() - {"max_tokens"})
-            notes = tuple(f"The model refused `{name}`, so it was left out." for name in dropped)
-            return reply.model_copy(update={"notes": reply.notes + notes}) if notes else reply
+            return noting(reply, wanted.keys() - settings.keys() - {"max_tokens"})
 
     def _read(self, chunks: Iterable[Any], request: Request) -> Generator[str, None, Reply]:
         text, reasoning, refusal = "", "", ""
