@@ -30,7 +30,7 @@ def test_the_wheel_adds_one_package_with_the_app_inside(unpacked):
         "wardround"
     }
     inside = unpacked / "wardround" / "_app"
-    assert {path.name for path in inside.iterdir()} == {"app.py", "pages", "data"}
+    assert {path.name for path in inside.iterdir()} == {"app.py", "pages", "data", ".streamlit"}
 
 
 @pytest.mark.browser
@@ -47,5 +47,7 @@ def test_the_wheel_runs_a_dialogue_and_the_app(unpacked, server, page, monkeypat
     try:
         page.goto(app.url)
         expect(page.get_by_role("link", name="Robustness of ollama/m")).to_be_visible()
+        themed = page.get_by_role("button", name="Show me one")
+        expect(themed).to_have_css("background-color", "rgb(11, 106, 158)")  # 0B6A9E
     finally:
         app.kill()

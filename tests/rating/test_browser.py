@@ -35,8 +35,7 @@ import sys
 from streamlit.web.cli import main
 main(["run", sys.argv[1], "--server.port", sys.argv[4], "--server.address", "127.0.0.1",
       "--server.headless", "true", "--browser.gatherUsageStats", "false",
-      "--logger.hideWelcomeMessage", "true", "--server.fileWatcherType", "none",
-      "--theme.base", "light", "--runner.postScriptGC", "false"])
+      "--logger.hideWelcomeMessage", "true", "--server.fileWatcherType", "none"])
 """
 
 

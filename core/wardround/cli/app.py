@@ -26,7 +26,6 @@ _OPTIONS = {
     # A full collection after every redraw makes the Live page lag.
     "runner.postScriptGC": "false",
     "runner.magicEnabled": "false",
-    "theme.base": str(paths.DATA / "theme.toml"),
 }
 
 
