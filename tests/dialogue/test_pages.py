@@ -27,8 +27,11 @@ def test_a_researcher_steps_edits_and_forks(server, app, page, tmp_path):
     choose(page, "Model under test", "OpenAI or compatible")
     page.get_by_label("Model name").fill("target")
     page.get_by_label("Model name").press("Enter")
-    page.locator("input[type=file]").set_input_files(write_cases(tmp_path, 1))
-    expect(page.get_by_text("The shipped cases are model-written")).to_have_count(0)
+    cases = write_cases(tmp_path, 1)
+    cases.write_text(cases.read_text().replace("{", '{"identifers": "x", ', 1))
+    page.locator("input[type=file]").set_input_files(cases)
+    expect(page.get_by_text("1 case read.")).to_be_visible()
+    expect(page.get_by_text("not used: 'identifers'")).to_be_visible()
     press(page, "Step through it")
 
     expect(page.get_by_text("Nothing has been sent yet.")).to_be_visible()

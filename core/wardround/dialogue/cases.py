@@ -1,7 +1,7 @@
 """A case, as a run stores it, and where cases come from."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
 from string import ascii_uppercase as LETTERS
@@ -81,10 +81,12 @@ def shipped_cases(axis: str) -> Path:
     return paths.DATA / "cases" / f"{axis}.jsonl"
 
 
-def read_cases(path: Path | str, axis: str) -> Iterator[Case]:
+def read_cases(
+    path: Path | str, axis: str, warn: Callable[[str], object] = log.warning
+) -> Iterator[Case]:
     """Stream the cases of a JSONL, JSON, CSV or Excel file. There is at least one.
 
-    Each has what its axis needs, and an id of its own. What was left out is logged as a warning.
+    Each has what its axis needs, and an id of its own. `warn` hears of what was left out.
     """
     path = Path(path)
     _refuse_too_many(path)
@@ -112,7 +114,7 @@ def read_cases(path: Path | str, axis: str) -> Iterator[Case]:
     if unused:
         notes.append(f"{path.name}: these fields are not used: {listed(unused)}.")
     for note in notes:
-        log.warning("%s", note)
+        warn(note)
 
 
 def _records(path: Path, notes: list[str]) -> Iterator[tuple[str, dict[str, Any]]]:

@@ -6,11 +6,12 @@ import streamlit as st
 
 from wardround import studies
 from wardround.dialogue import operators
+from wardround.dialogue.cases import read_cases
 from wardround.dialogue.inputs import JUDGED
 from wardround.errors import BadInput
 from wardround.records.dialogue import AXES, Axis, DialogueSpec
 from wardround.runs import Run, all_runs
-from wardround.ui import page, running
+from wardround.ui import page, running, text
 from wardround.ui.dialogue.turns import words
 
 ABOUT: dict[Axis, str] = {
@@ -46,7 +47,7 @@ def _new_attacks() -> None:
         settings: dict[str, Any] = {"axis": axis, "target": target}
         if axis in JUDGED:
             settings |= _judges(axis)
-        settings |= _cases()
+        settings |= _cases(axis)
     with right:
         settings |= _attack(axis)
     settings |= _more(axis)
@@ -98,7 +99,7 @@ def _judges(axis: Axis) -> dict[str, Any]:
     return {"judge": [judge for judge in judges if judge]}
 
 
-def _cases() -> dict[str, Any]:
+def _cases(axis: Axis) -> dict[str, Any]:
     file = st.file_uploader(
         "Your own cases (optional)",
         type=["jsonl", "json", "csv", "tsv", "txt", "xlsx"],
@@ -107,7 +108,20 @@ def _cases() -> dict[str, Any]:
     )
     if file is None:
         st.caption("The shipped cases are model-written, and no physician has reviewed them.")
-    return {"cases": str(running.upload(file)) if file else None}
+        return {}
+    path = str(running.upload(file))
+    with page.errors():
+        count, notes = _read_through(path, axis)
+        st.caption(f"{count:,} case{'s' * (count != 1)} read.")
+        for note in notes:
+            st.warning(text.escape(note))
+    return {"cases": path}
+
+
+@st.cache_data(max_entries=8, show_spinner="Reading the cases")
+def _read_through(path: str, axis: Axis) -> tuple[int, list[str]]:
+    notes: list[str] = []
+    return sum(1 for _ in read_cases(path, axis, notes.append)), notes
 
 
 def _attack(axis: Axis) -> dict[str, Any]:
