@@ -99,6 +99,15 @@ def test_the_variants_say_how_to_get_the_data_and_work_once_it_is_there(cli, mim
     assert 70 < rules["heart_rate"]["low"] < 80  # In beats a minute, not as a z-score.
 
 
+def test_a_retyped_gender_is_read_or_refused(cli, mimic):
+    file, whole = mimic / "hosp" / "patients.csv.gz", cohort.build(mimic)
+    patients = pd.read_csv(file)
+    patients.replace({"M": " m"}).to_csv(file, index=False)
+    assert cohort.build(mimic).equals(whole)
+    patients.replace({"M": "Male"}).to_csv(file, index=False)
+    assert "neither M nor F" in cli("cohort", mimic).stderr
+
+
 def test_a_missing_or_cut_off_table_is_named(cli, mimic):
     events = mimic / "icu" / "chartevents.csv.gz"
     whole = events.read_bytes()

@@ -58,7 +58,9 @@ means AS (
     GROUP BY stay_id
 )
 SELECT subject_id, stay_id, {vitals}, anchor_age,
-       coalesce(gender = 'M', false)::INTEGER AS gender_enc, hospital_expire_flag
+       CASE upper(trim(coalesce(gender, ''))) WHEN 'M' THEN 1 WHEN 'F' THEN 0 WHEN '' THEN 0
+           ELSE error('a gender is neither M nor F') END AS gender_enc,
+       hospital_expire_flag
 FROM stays
 JOIN admissions USING (subject_id, hadm_id)
 JOIN patients USING (subject_id)
