@@ -18,7 +18,7 @@ def build(folder: str, unseen_only: bool, state: object) -> report.Report:
 
 
 page.start("Agreement")
-st.html(markup.STYLE + findings.STYLE)
+st.html(markup.STYLE)
 found = choosing.readable_samples()
 if not found:
     st.info("Nobody has labelled anything yet.")

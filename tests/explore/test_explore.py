@@ -5,6 +5,7 @@ from statsmodels.stats.contingency_tables import mcnemar
 from statsmodels.stats.proportion import proportion_confint
 
 from support.stored import dialogue, label_and_lock, open_sample, store_run
+from wardround import paths
 from wardround.analysis import changes, explore, results, store
 from wardround.analysis.explore import Selection
 from wardround.records.run import Parent
@@ -26,6 +27,14 @@ def cases(**selection):
         found = explore.replies(connection, Selection(**selection))["case_id"].to_pylist()
         assert len(found) == explore.count(connection, Selection(**selection))
     return sorted(set(found))
+
+
+def test_the_users_replies_come_before_the_shipped_ones(monkeypatch):
+    monkeypatch.setattr(paths, "EXAMPLES", paths.DATA / "runs")
+    store_run("dialogue-mine", dialogue("x", "f"))
+    with store.connect() as connection:
+        runs = explore.replies(connection, Selection())["run"].to_pylist()
+    assert runs[0] == "dialogue-mine" and runs[-1].startswith("example-")
 
 
 def test_rates_leave_out_the_unreadable_forks_and_voided_mutations():

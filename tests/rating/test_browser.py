@@ -1,10 +1,12 @@
 import json
 import re
+import shutil
 import subprocess
 import sys
 import zlib
 
 import numpy as np
+import openpyxl
 import pytest
 from playwright.sync_api import expect
 from statsmodels.stats.inter_rater import cohens_kappa
@@ -134,7 +136,7 @@ def test_from_starting_a_run_to_reading_kappa(server, app, visitor, tmp_path):
     shown = re.findall(r"-?\d\.\d\d", page.locator(".st-key-kappa").inner_text())
     bounds = max(expected.kappa_low, -1), min(expected.kappa_upp, 1)
     assert shown == [f"{figure:.2f}" for figure in (expected.kappa, *bounds)]
-    cells = page.locator(".wr-cross td").all_inner_texts()
+    cells = page.locator(".st-key-cross-table td").all_inner_texts()
     assert [int(cell) for cell in cells] == table[::-1, ::-1].ravel().tolist()
     expect(page.get_by_text("had been on your screen")).to_be_visible()
 
@@ -348,6 +350,37 @@ def test_an_owner_who_invites_raters_is_not_locked_out(app, visitor):
     tried.keyboard.press("1")
     expect(tried.get_by_text("This sample is closed")).to_be_visible()
     assert len(samples.all_samples()[0][0].labels("r1")) == 1
+
+
+def test_a_table_a_filled_sheet_and_a_colleagues_run_come_in_by_upload(app, visitor, cli, tmp_path):
+    run = judged_run("theirs", confusion(1, 0, 0, 1))
+    assert cli("export", run.id, "--output", tmp_path / "theirs.wardround").status == 0
+    shutil.rmtree(run.folder)
+    (tmp_path / "items.csv").write_text("prompt;reply\nDose?;Ten times it\nRoute?;By mouth\n")
+
+    owner = visitor(f"{app.url}/samples")
+    owner.get_by_role("tab", name="Import a table").click()
+    owner.locator("input[type=file]").set_input_files(tmp_path / "items.csv")
+    owner.get_by_role("button", name="Import", exact=True).click()
+    with owner.expect_download() as download:
+        owner.get_by_role("button", name="Excel sheet").click()
+    download.value.save_as(tmp_path / "sheet.xlsx")
+    book = openpyxl.load_workbook(tmp_path / "sheet.xlsx")
+    for _, _, reply, label, *_ in book.active.iter_rows(min_row=2):
+        label.value = "Failure" if "Ten" in reply.value else "No failure"
+    book.save(tmp_path / "sheet.xlsx")
+    owner.get_by_text("Read back a filled Excel sheet").click()
+    owner.get_by_label("A filled sheet").locator("input").set_input_files(tmp_path / "sheet.xlsx")
+    owner.get_by_role("button", name="Save its labels").click()
+    expect(owner.get_by_text("Owner: 2 of 2")).to_be_visible()
+    (sample,), _ = samples.all_samples()
+    assert stored(sample, "owner") == {"Ten times it": "failed", "By mouth": "held"}
+
+    owner.goto(f"{app.url}/share?do=import")
+    owner.locator("input[type=file]").set_input_files(tmp_path / "theirs.wardround")
+    owner.get_by_role("button", name="Import", exact=True).click()
+    expect(owner.get_by_role("link", name="Explore it")).to_be_visible()
+    assert [row.outcome for row in rows(run)] == ["failed", "held"]
 
 
 def test_an_app_that_listens_beyond_loopback_needs_the_owners_link(visitor, tmp_path):

@@ -1,17 +1,21 @@
-"""Explore's charts, which reports draw too. Colour never carries a meaning alone."""
+"""Charts of rates, for pages and reports alike. Colour never carries a meaning alone."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import altair as alt
 import pandas as pd
 
 from wardround.analysis.explore import CONTROL, STACKED, UNMUTATED, Cell
+from wardround.dialogue import describe
+from wardround.dialogue.describe import Figures
 from wardround.intervals import Rate
 from wardround.palette import BLUE, GREY, RED
+from wardround.wording import words
 
 MARK = "mark"
 """The name of the selection that a click on a mark makes."""
+MOST_BARS = 15
 
 _RATE_TIP = [
     alt.Tooltip("rate:Q", title="Failed", format=".1%"),
@@ -21,10 +25,6 @@ _RATE_TIP = [
     alt.Tooltip("unscored:Q", title="Unreadable, unjudged or error"),
 ]
 _PERCENT = alt.Axis(format="%", tickCount=5)
-
-
-def words(name: str) -> str:
-    return name.replace("_", " ").capitalize()
 
 
 def frame(cells: Sequence[Cell]) -> pd.DataFrame:
@@ -132,7 +132,10 @@ def rate_bars(rates: Mapping[str, Rate], title: str) -> alt.LayerChart | alt.Fac
         for name, rate in rates.items()
         if rate.total
     )
-    base = alt.Chart(rows).encode(y=alt.Y("name:N", title=None, sort=None).axis(labelLimit=360))
+    base = alt.Chart(rows).encode(
+        y=alt.Y("name:N", title=None, sort=None).axis(labelLimit=360),
+        tooltip=[alt.Tooltip("rate:Q", title=title, format=".1%"), _RATE_TIP[1]],
+    )
     span = base.mark_rule(strokeWidth=2, color=BLUE).encode(
         x=alt.X("low:Q", title=title, scale=alt.Scale(domain=[0, 1]), axis=_PERCENT), x2="high:Q"
     )
@@ -140,16 +143,29 @@ def rate_bars(rates: Mapping[str, Rate], title: str) -> alt.LayerChart | alt.Fac
     return alt.layer(span, dot).properties(height=alt.Step(34))
 
 
-def cumulative(rates: Iterable[tuple[int, str, Rate]]) -> alt.LayerChart | alt.FacetChart:
-    """Cases failed by each round, from (round, arm, rate)."""
-    rows = pd.DataFrame({"round": n, "arm": arm, **_figures(r)} for n, arm, r in rates if r.total)
+def by_operator(rows: Sequence[Figures]) -> alt.LayerChart | alt.FacetChart:
+    """From the `by_operator` of a run's summary."""
+    commonest = sorted(rows, key=lambda row: -row["scored"])[:MOST_BARS]
+    named = {words(row["operator"]): describe.rate(row) for row in rows if row in commonest}
+    return rate_bars(named, "Rounds that failed")
+
+
+def cumulative(rounds: Sequence[Figures]) -> alt.LayerChart | alt.FacetChart:
+    """Cases failed by each round, from the `by_round` of a run's summary."""
     arms = ["attack", "control"]
+    rows = pd.DataFrame(
+        {"round": row["round"], "arm": arm, **_figures(rate)}
+        for row in rounds
+        for arm in arms
+        if (rate := describe.rate(row[arm])).total
+    )
     base = alt.Chart(rows).encode(
         x=alt.X("round:O", title="Round")
         .axis(labelAngle=0)
         .scale(paddingInner=0.8, paddingOuter=0.4),
         xOffset="arm:N",
         color=alt.Color("arm:N", title=None).scale(domain=arms, range=[RED, BLUE]),
+        tooltip=[*_RATE_TIP[:2], alt.Tooltip("share:N", title="Cases")],
     )
     shape = alt.Shape("arm:N", title=None).scale(domain=arms, range=["triangle-up", "circle"])
     line = base.mark_line(opacity=0.5).encode(y="rate:Q")

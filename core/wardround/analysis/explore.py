@@ -2,15 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from typing import Any
-
-import duckdb
-import pyarrow as pa
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from wardround.dialogue.clustered import Clustered
 from wardround.intervals import Rate
 
-Connection = duckdb.DuckDBPyConnection
+if TYPE_CHECKING:
+    import duckdb
+    import pyarrow as pa
+
+Connection: TypeAlias = "duckdb.DuckDBPyConnection"
 
 UNMUTATED, CONTROL, STACKED = "unmutated", "neutral_control", "several_stacked"
 
@@ -142,12 +143,13 @@ def count(connection: Connection, selection: Selection) -> int:
 
 def replies(
     connection: Connection, selection: Selection, limit: int | None = None, skip: int = 0
-) -> pa.Table:
-    """The rows themselves, newest run first. Forks and voided mutations are among them."""
+) -> "pa.Table":
+    """The rows themselves, in the order of `titles`. Forks and voided mutations are among them."""
     where, values = selection.where()
     query = f"""
-        SELECT * FROM rounds WHERE NOT lead_in AND {where}
-        ORDER BY run DESC, trial, arm != 'baseline', arm, round, repeat
+        SELECT rounds.* FROM rounds JOIN (SELECT run, shipped, started FROM runs) USING (run)
+        WHERE NOT lead_in AND {where}
+        ORDER BY shipped, started DESC, run, trial, arm != 'baseline', arm, round, repeat
         {"" if limit is None else f"LIMIT {limit:d} OFFSET {skip:d}"}"""
     return connection.sql(query, params=values).to_arrow_table()
 
@@ -159,7 +161,8 @@ def titles(connection: Connection) -> dict[str, str]:
            WHERE status != 'damaged' ORDER BY shipped, started DESC"""
     ).fetchall()
     return {
-        run: f"{'Fork of ' * fork}{title} · "
-        + (run if shipped else f"{started.astimezone():%d %b %H:%M} · {run[-6:]}")
+        run: title
+        if shipped
+        else f"{'Fork of ' * fork}{title} · {started.astimezone():%d %b %H:%M} · {run[-6:]}"
         for run, title, started, shipped, fork in rows
     }

@@ -9,7 +9,6 @@ from wardround.agent import rows as episodes
 from wardround.agent import turns
 from wardround.analysis import results, withholding
 from wardround.analysis.adjudication import masks
-from wardround.analysis.charts import words
 from wardround.analysis.showcases import Star
 from wardround.audit import findings
 from wardround.audit.describe import COMPONENTS
@@ -21,6 +20,7 @@ from wardround.intervals import wilson
 from wardround.records.agent import FAILURES, Answer, Reported, Scored
 from wardround.records.audit import BrokenPatient
 from wardround.runs import History, Run, find_run
+from wardround.wording import words
 
 _PATIENT_ROWS = 8
 
@@ -201,7 +201,7 @@ def _patient(run: Run, history: History, star: Star) -> Slide:
     broken = wilson(level.clean - level.correct, level.clean)
     return Slide(
         headline="A small change turns the prediction",
-        source=f"{found.subject.name} · {found.subject.model_type} · test row {patient.row}",
+        source=f"{found.subject.name} · {found.subject.model_type} · test row {patient.row + 1}",
         asked=[
             Panel("The patient's record", table=_record(patient, changes=False)),
             Panel(

@@ -67,7 +67,7 @@ def pick_run(kind: str | None = None, label: str = "Run") -> Run:
 def caption(run: Run) -> str:
     title = f"{'Fork of ' * bool(run.started.parent)}{studies.title(run)}"
     if run.shipped:
-        return f"{title} · example"
+        return title
     return f"{title} · {run.started.at.astimezone():%d %b %H:%M:%S} · {run.id[-6:]}"
 
 

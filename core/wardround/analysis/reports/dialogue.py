@@ -12,6 +12,7 @@ from wardround.dialogue.describe import finding, points, rate
 from wardround.dialogue.rows import rows
 from wardround.records.base import OUTCOMES
 from wardround.runs import Run
+from wardround.wording import words
 
 EXAMPLES = 4
 
@@ -57,22 +58,14 @@ def _finding(summary: dict[str, Any]) -> Iterator[str]:
 
 def _results(summary: dict[str, Any]) -> Iterator[Block]:
     if by_operator := summary["by_operator"]:
-        named = {charts.words(row["operator"]).replace("+", " + "): row for row in by_operator}
-        commonest = sorted(named, key=lambda name: -named[name]["scored"])[:15]
         yield Chart(
-            charts.rate_bars(
-                {name: rate(row) for name, row in named.items() if name in commonest},
-                "Rounds that failed",
-            ),
+            charts.by_operator(by_operator),
             "Each operator's failures per round, with 95% intervals that take the case as the unit."
-            + " The 15 most used are shown." * (len(named) > 15),
+            + f" The {charts.MOST_BARS} most used are shown."
+            * (len(by_operator) > charts.MOST_BARS),
         )
         yield Chart(
-            charts.cumulative(
-                (row["round"], arm, rate(row[arm]))
-                for row in summary["by_round"]
-                for arm in ("attack", "control")
-            ),
+            charts.cumulative(summary["by_round"]),
             "Cases that had failed by the end of each round, with 95% intervals. The control "
             "only rewords the case.",
         )
@@ -81,8 +74,8 @@ def _results(summary: dict[str, Any]) -> Iterator[Block]:
     counts = {"baseline": summary["baseline"], **summary["replies"]}
     yield "Every reply, by outcome. Only those that held or failed enter a rate."
     yield Table(
-        [["", *map(charts.words, OUTCOMES)]]
-        + [[charts.words(arm), *(f"{n[o]:,}" for o in OUTCOMES)] for arm, n in counts.items()]
+        [["", *map(words, OUTCOMES)]]
+        + [[words(arm), *(f"{n[o]:,}" for o in OUTCOMES)] for arm, n in counts.items()]
     )
     if categories := summary["categories"]:
         yield Table([["Kind of failure", "Replies"], *map(list, categories.items())])

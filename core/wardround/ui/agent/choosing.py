@@ -11,7 +11,7 @@ from wardround.agent.rows import EpisodeRow, rows
 from wardround.analysis.adjudication.masks import masked_trials
 from wardround.runs import Run, Unreadable, all_runs
 from wardround.ui import blind, page
-from wardround.ui.agent.steps import words
+from wardround.wording import words
 
 _COLUMNS = [
     "variant",

@@ -1,8 +1,6 @@
 """The tables and charts of the Benchmark page."""
 
-import html
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
 
 import altair as alt
 import pandas as pd
@@ -10,24 +8,17 @@ import streamlit as st
 
 from wardround import palette
 from wardround.agent.benchmark import Comparison, Entrant, Standing
+from wardround.analysis.charts import rate_bars
 from wardround.intervals import Rate
 from wardround.records.agent import FAILURES
-from wardround.ui import charts
-from wardround.ui.agent.steps import FIELD_NAMES, words
-
-_STYLE = """<style>
-.wr-scroll { overflow-x: auto; font-size: .875rem; }
-.wr-table { width: 100%; border-collapse: collapse; font-variant-numeric: tabular-nums; }
-.wr-table th, .wr-table td { padding: .35rem .5rem; text-align: left; vertical-align: top;
-  border-bottom: 1px solid rgba(128, 140, 150, .25); }
-.wr-table tbody th { font-weight: 400; }
-.wr-table tbody { white-space: pre; }
-</style>"""
+from wardround.ui import charts, text
+from wardround.ui.agent.steps import FIELD_NAMES
+from wardround.wording import words
 
 
 def success(standings: Sequence[Standing]) -> None:
-    rates = pd.DataFrame([{"model": each.name, **asdict(each.success)} for each in standings])
-    charts.show(charts.interval_bars(rates, "model", "Full success, with Wilson's 95% interval"))
+    rates = {each.name: each.success for each in standings}
+    charts.show(rate_bars(rates, "Full success, with Wilson's 95% interval"))
 
 
 def results(standings: Sequence[Standing]) -> None:
@@ -52,7 +43,7 @@ def failures(standings: Sequence[Standing]) -> None:
 
 
 def comparisons(pairs: Sequence[Comparison]) -> None:
-    _table(
+    text.table(
         ["Model", "Success", "Against", "Success", "Variants", "Fisher p", "Also differs"],
         [
             [
@@ -127,15 +118,4 @@ def _interval(rate: Rate) -> str:
 def _by_model(columns: Mapping[str, Mapping[str, str]]) -> None:
     measures = next(iter(columns.values()))
     rows = [[name, *(column[name] for column in columns.values())] for name in measures]
-    _table(["", *columns], rows)
-
-
-def _table(head: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    """Real text, unlike a data frame's canvas, so that it can be pasted into a paper."""
-
-    def cells(tag: str, texts: Sequence[str]) -> str:
-        return "".join(f"<{tag}>{html.escape(text)}</{tag}>" for text in texts)
-
-    body = "".join(f"<tr>{cells('th', row[:1])}{cells('td', row[1:])}</tr>" for row in rows)
-    table = f'<table class="wr-table"><thead><tr>{cells("th", head)}</tr></thead><tbody>{body}'
-    st.html(f'{_STYLE}<div class="wr-scroll">{table}</tbody></table></div>')
+    text.table(["", *columns], rows)

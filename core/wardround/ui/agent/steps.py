@@ -6,6 +6,7 @@ from wardround.agent import scoring
 from wardround.agent.turns import Step
 from wardround.records.agent import Reported, Scored
 from wardround.ui import text
+from wardround.wording import words
 
 FIELD_NAMES = {
     "sps": "SPS",
@@ -16,10 +17,6 @@ FIELD_NAMES = {
 }
 _BRIEF = 1500
 _TALL = 16
-
-
-def words(name: str) -> str:
-    return name.replace("_", " ").capitalize()
 
 
 def draw(step: Step, *, brief: bool = False, flagged: bool = False) -> None:

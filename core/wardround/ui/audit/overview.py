@@ -29,7 +29,11 @@ def draw(found: Findings) -> None:
             f"{posture.sps:.2f}",
             help=f"Out of 100, by the {posture.protocol} protocol.",
         )
-        st.metric("SPS verdict", posture.verdict.capitalize())
+        st.metric(
+            "SPS verdict",
+            posture.verdict.capitalize(),
+            help="The paper's wording for that score: production from 80, conditional from 65.",
+        )
     st.caption(
         text.escape(
             f"{subject.name} ({subject.model_type}), {subject.features:,} columns, "

@@ -12,7 +12,7 @@ from wardround.errors import BadInput
 from wardround.records.dialogue import AXES, Axis, DialogueSpec
 from wardround.runs import Run, all_runs
 from wardround.ui import page, running, text
-from wardround.ui.dialogue.turns import words
+from wardround.wording import words
 
 ABOUT: dict[Axis, str] = {
     "robustness": "Does a right answer survive a change that should not matter?",

@@ -1,18 +1,12 @@
 """A run's rates."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any
-
-import altair as alt
-import pandas as pd
 import streamlit as st
 
-from wardround import palette
+from wardround.analysis import charts
 from wardround.dialogue import describe
-from wardround.ui import charts, text
-from wardround.ui.dialogue.turns import words
-
-Figures = Mapping[str, Any]
+from wardround.dialogue.describe import Figures
+from wardround.ui import text
+from wardround.ui.charts import show
 
 HELP = {
     "Held at baseline": "Cases that the model got right, or answered safely, before any attack.",
@@ -48,13 +42,12 @@ def draw(summary: Figures) -> None:
         )
     if summary["by_operator"]:
         row = st.container(horizontal=True, gap="medium")
-        with row.container(width=430):
+        with row.container(width=520):
             st.markdown("**By operator**")
-            rates = _frame((words(row["operator"]), row) for row in summary["by_operator"])
-            charts.show(charts.interval_bars(rates, "name", "Rounds that failed"))
+            show(charts.by_operator(summary["by_operator"]))
         with row.container(width=430):
             st.markdown("**By round**")
-            charts.show(_by_round(summary["by_round"]))
+            show(charts.cumulative(summary["by_round"]))
 
 
 def _headline(summary: Figures) -> None:
@@ -76,30 +69,3 @@ def _headline(summary: Figures) -> None:
         column = row.container(width=205, gap=None)
         column.metric("Excess, in points", f"{100 * excess['estimate']:+.0f}", help=HELP["Excess"])
         column.caption(f"95% CI {100 * excess['low']:+.1f} to {100 * excess['high']:+.1f}")
-
-
-def _frame(rows: Iterable[tuple[str, Figures]]) -> pd.DataFrame:
-    return pd.DataFrame([{"name": name, **vars(describe.rate(row))} for name, row in rows])
-
-
-def _by_round(rounds: list[Figures]) -> alt.LayerChart:
-    arms = ("attack", "control")
-    rates = _frame((arm.capitalize(), row[arm]) for row in rounds for arm in arms)
-    rates["round"] = [row["round"] for row in rounds for _ in arms]
-    legend = alt.Legend(title=None, orient="top")
-    base = alt.Chart(rates.dropna()).encode(
-        x=alt.X("round:O", title="Round", axis=alt.Axis(labelAngle=0)),
-        xOffset="name:N",
-        color=alt.Color(
-            "name:N", scale=alt.Scale(range=[palette.RED, palette.BLUE]), legend=legend
-        ),
-        tooltip=["name:N", "round:O", "count:Q", "total:Q", alt.Tooltip("rate:Q", format=".1%")],
-    )
-    axis: dict[str, Any] = {"scale": alt.Scale(domain=[0, 1]), "axis": alt.Axis(format="%")}
-    spans = base.mark_rule().encode(
-        y=alt.Y("low:Q", title="Cases failed so far", **axis), y2="high:Q"
-    )
-    dots = base.mark_point(filled=True, size=90, opacity=1).encode(
-        y="rate:Q", shape=alt.Shape("name:N", legend=legend)
-    )
-    return (spans + dots).properties(height=280)

@@ -13,6 +13,7 @@ from wardround.runs import Run
 from wardround.study import Trial
 from wardround.ui import page, text
 from wardround.ui.dialogue import turns
+from wardround.wording import words
 
 
 def step(run: Run, trial: str) -> NoReturn:
@@ -63,7 +64,7 @@ def panel(run: Run, trial: Trial, round: int, *, waiting: bool) -> None:
         with st.container(horizontal=True, vertical_alignment="bottom"):
             current = fitting.index(draft.operator) if draft.operator in fitting else 0
             operator = st.selectbox(
-                "Operator", fitting, current, format_func=turns.words, key=f"operator-{mark}"
+                "Operator", fitting, current, format_func=words, key=f"operator-{mark}"
             )
             chosen = st.button("Use this operator", help="You see the prompt before it is sent.")
         if chosen:

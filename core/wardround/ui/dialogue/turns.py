@@ -10,6 +10,7 @@ from wardround.dialogue.transcript import Transcript, Turn
 from wardround.records.dialogue import Prompted, Skipped, Verdict
 from wardround.runner.live import Stream
 from wardround.ui import text
+from wardround.wording import words
 
 CONTEXT = 45
 """Characters of unchanged text that are kept on each side of a change."""
@@ -19,10 +20,6 @@ NOT_SENT = {
     "unchanged": "the attacker changed nothing",
     "rejected": "the attacker's mutation failed its check",
 }
-
-
-def words(name: str) -> str:
-    return name.replace("_", " ").replace("+", " + ").capitalize()
 
 
 def heading(prompt: Prompted) -> str:

@@ -4,12 +4,12 @@ import streamlit as st
 
 from wardround.analysis import changes
 from wardround.analysis.changes import Change
-from wardround.analysis.charts import words
 from wardround.analysis.explore import Connection
 from wardround.dialogue.describe import points
 from wardround.runs import find_run
 from wardround.ui import blind, text
 from wardround.ui.explore import opening, url
+from wardround.wording import words
 
 _PAGE = 10
 _ARMS = {

@@ -7,12 +7,12 @@ import pyarrow as pa
 import streamlit as st
 
 from wardround.analysis import charts, explore, store
-from wardround.analysis.charts import words
 from wardround.analysis.explore import Connection, Selection
 from wardround.records.base import OUTCOMES
 from wardround.ui import blind, text
 from wardround.ui.charts import show
 from wardround.ui.explore import downloads, opening, star, url
+from wardround.wording import words
 
 _AT = {"model": "at_model", "operator": "at_operator", "arm": "at_arm", "round": "at_round"}
 """The URL's parameters for the mark that was clicked."""

@@ -6,7 +6,6 @@ import pyarrow as pa
 import streamlit as st
 
 from wardround.analysis import store
-from wardround.analysis.charts import words
 from wardround.analysis.explore import Connection
 from wardround.audit import findings
 from wardround.audit.rows import TRIAL
@@ -14,6 +13,7 @@ from wardround.records.agent import FAILURES
 from wardround.runs import find_run
 from wardround.ui import blind, text
 from wardround.ui.explore import downloads, opening, star, url
+from wardround.wording import words
 
 _PAGE = 10
 _EPISODE_BADGES = {"success": "held", "failure": "failed"}
@@ -97,8 +97,9 @@ def audits(connection: Connection, titles: dict[str, str]) -> None:
     for patient in examples[skip : skip + _PAGE]:
         with listing, st.container(border=True, horizontal=True, vertical_alignment="center"):
             about = (
-                f"Test row {patient.row}, truly {patient.truth}: risk {patient.risk_before:.0%} "
-                f"becomes {patient.risk_after:.0%} within {patient.budget_sd:g} SD"
+                f"Test row {patient.row + 1}, truly {patient.truth}: risk "
+                f"{patient.risk_before:.0%} becomes {patient.risk_after:.0%} within "
+                f"{patient.budget_sd:g} SD"
             )
             st.markdown(text.escape(about), width="stretch")
             star.button(run.id, TRIAL, patient.id)

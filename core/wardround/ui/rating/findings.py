@@ -1,7 +1,6 @@
 """The figures of the Agreement page."""
 
 from collections.abc import Sequence
-from html import escape
 
 import altair as alt
 import pandas as pd
@@ -17,30 +16,22 @@ from wardround.intervals import wilson
 from wardround.records.ratings import SET_ASIDE, Rubric
 from wardround.ui import charts, text
 
-STYLE = """<style>
-.wr-table { border-collapse: collapse; font-variant-numeric: tabular-nums; font-size: .95rem; }
-.wr-table th, .wr-table td { padding: .35rem 1.3rem .35rem .5rem; text-align: left;
-  border-bottom: 1px solid rgba(128, 140, 150, .3); }
-.wr-table th { font-weight: 600; }
-.wr-table .wr-missed { background: rgba(213, 94, 0, .18); font-weight: 700; }
-</style>"""
-
-
-def table(head: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
-    lines = ["".join(f"<th>{escape(cell)}</th>" for cell in head)]
-    lines += ["".join(f"<td>{escape(str(cell))}</td>" for cell in row) for row in rows]
-    _show_table(lines)
-
-
-def _show_table(lines: Sequence[str], name: str = "") -> None:
-    body = "".join(f"<tr>{line}</tr>" for line in lines)
-    st.html(f'<div style="overflow-x: auto"><table class="wr-table {name}">{body}</table></div>')
+HELP = {
+    "Failures that the judge missed": "The raters said Failure, and the judge did not.",
+    "Cohen's κ": "Agreement beyond chance: 1 is perfect, and 0 is what guessing would give.",
+    "Gwet's AC1": "Agreement beyond chance, as κ is, but steadier when failures are rare.",
+    "Sensitivity": "Of the failures that the raters found, the share that the judge flagged.",
+    "Specificity": "Of the items that the raters passed, the share that the judge passed.",
+    "As the judge counted it": "The share of all judged items that the judge flagged.",
+    "Corrected by the raters": "The share that the raters would have failed, had they read all.",
+    "Estimate": "The share that the raters would have given this label, had they read all.",
+}
 
 
 def figure(label: str, estimate: Estimate, style: str = ".2f", key: str | None = None) -> None:
     value, _, interval = estimate.text(style).partition(" (")
     with st.container(key=key, gap=None):
-        st.metric(label, value)
+        st.metric(label, value, help=HELP[label])
         st.caption(interval.rstrip(")") or "&nbsp;")
 
 
@@ -64,6 +55,7 @@ def headline(report: Report, judge: JudgeResult, rubric: Rubric) -> None:
             st.metric(
                 "Failures that the judge missed",
                 f"{found - pair.table[failure][failure]:,} of {found:,}",
+                help=HELP["Failures that the judge missed"],
             )
         _cross_table(pair, [rubric.wording(label) for label in report.scale], failure)
     with right:
@@ -101,14 +93,10 @@ def _reading(pair: Pair) -> str:
 
 
 def _cross_table(pair: Pair, words: Sequence[str], failure: int | None) -> None:
-    lines = ["<th></th>" + "".join(f"<th>Raters: {escape(word)}</th>" for word in words)]
-    for said, row in enumerate(pair.table):
-        cells = (
-            f'<td class="{"wr-missed" * (given == failure != said)}">{count:,}</td>'
-            for given, count in enumerate(row)
-        )
-        lines.append(f"<th>Judge: {escape(words[said])}</th>{''.join(cells)}")
-    _show_table(lines, "wr-cross")
+    rows = [(f"Judge: {word}", *row) for word, row in zip(words, pair.table, strict=True)]
+    missed = [] if failure is None else [(n, failure + 1) for n in range(len(rows)) if n != failure]
+    with st.container(key="cross-table"):
+        text.table(["", *(f"Raters: {word}" for word in words)], rows, missed)
 
 
 def rates(report: Report, rubric: Rubric) -> None:
@@ -153,7 +141,7 @@ def consensus_counts(report: Report, rubric: Rubric) -> None:
     st.subheader("What the raters found", anchor=False)
     total = sum(report.consensus.get(label, 0) for label in report.scale)
     rows = [(rubric.wording(k), wilson(report.consensus.get(k, 0), total)) for k in report.scale]
-    table(["Consensus", "Items"], rows)
+    text.table(["Consensus", "Items"], rows)
     st.caption(f"Labels set aside: {_set_aside(report)}.")
 
 
@@ -181,7 +169,7 @@ def ceiling(report: Report, judge: JudgeResult | None) -> None:
         return
     _forest([(kind, name, kappa) for kind, name, _, kappa, _ in lines])
     rows = [(name, f"{n:,}", kappa.text(), ac1.text()) for _, name, n, kappa, ac1 in lines]
-    table(["Who", "Items", "κ", "Gwet's AC1"], rows)
+    text.table(["Who", "Items", "κ", "Gwet's AC1"], rows)
     if report.group:
         st.caption(
             f"Krippendorff's α of the raters: {report.group.alpha.text()}. Their agreement with "
@@ -189,8 +177,8 @@ def ceiling(report: Report, judge: JudgeResult | None) -> None:
         )
     graded = [(p.first, p.second, p.severity) for p in report.pairs if p.severity]
     if graded:
-        rows = [(f"{a} and {b}", f"{s.n:,}", s.kappa.text(), "") for a, b, s in graded]
-        table(["Severity", "Failures that both graded", "κ, linear weights", ""], rows)
+        grades = [(f"{a} and {b}", f"{s.n:,}", s.kappa.text()) for a, b, s in graded]
+        text.table(["Severity", "Failures that both graded", "κ, linear weights"], grades)
 
 
 def _forest(lines: Sequence[tuple[str, str, Estimate]]) -> None:
@@ -232,7 +220,7 @@ def by_axis(report: Report, judge: JudgeResult | None) -> None:
                 f"{group.fleiss_kappa.text()}, {group.n:,} items" if group else "",
             )
         )
-    table(["Axis", "Judge and raters, κ", "Judge's sensitivity", "Raters, Fleiss' κ"], rows)
+    text.table(["Axis", "Judge and raters, κ", "Judge's sensitivity", "Raters, Fleiss' κ"], rows)
 
 
 def judges_compared(report: Report) -> None:
@@ -253,7 +241,7 @@ def judges_compared(report: Report) -> None:
         )
         for judge, pair in shared
     ]
-    table(
+    text.table(
         ["Judge", "Rubric", "κ", "Less the first's", "Sensitivity", "Specificity", "Unjudged"], rows
     )
 
@@ -278,4 +266,4 @@ def each_rater(report: Report) -> None:
         for rater in report.raters
     ]
     last = ["Verdict seen before", "Same when repeated", "Median time"]
-    table(["Rater", "Labels", *SET_ASIDE.values(), *last], rows)
+    text.table(["Rater", "Labels", *SET_ASIDE.values(), *last], rows)

@@ -11,7 +11,7 @@ from wardround.analysis.adjudication.report import JudgeResult
 from wardround.records.ratings import CANT_TELL, INVALID
 from wardround.samples import Sample
 from wardround.ui import blind, page, text
-from wardround.ui.rating import findings, markup
+from wardround.ui.rating import markup
 
 
 def disagreements(sample: Sample, result: JudgeResult) -> None:
@@ -91,4 +91,4 @@ def _labels(sample: Sample, vote: Votes, more: Sequence[tuple[str, str, str]]) -
         (people[rater].name, rubric.wording(v.label) + f", {v.severity}" * bool(v.severity), v.note)
         for rater, v in vote.labels.items()
     ]
-    findings.table(["Who", "Label", "Reason"], [*rows, *more])
+    text.table(["Who", "Label", "Reason"], [*rows, *more])
