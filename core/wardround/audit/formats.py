@@ -103,10 +103,10 @@ def _open(path: Path, start: bytes, trust_pickle: bool) -> Opened:
     if start.lstrip().startswith(b"{"):
         return _xgboost(bytearray(path.read_bytes()))
     if start.startswith((b"tree\n", b"tree\r")):
-        lightgbm = _extra("lightgbm", "lightgbm")
+        lightgbm = _extra("lightgbm")
         return adopt(lightgbm.Booster(model_str=path.read_text(encoding="utf-8")))
     if start.startswith(b"\x08"):
-        _extra("onnxruntime", "onnx")
+        _extra("onnxruntime")
         return Opened(OnnxModel(path.read_bytes()), has_recipe=False)
     if start.startswith(_PICKLE_STARTS) or (start and path.suffix.lower() in _PICKLE_SUFFIXES):
         if not trust_pickle:
@@ -164,11 +164,11 @@ def _check_objective(objective: str, classes: int, allowed: tuple[str, ...]) -> 
         )
 
 
-def _extra(module: str, extra: str) -> Any:
+def _extra(module: str) -> Any:
     try:
         return import_module(module)
     except ImportError:
-        raise BadInput(f"This model needs {module}: pip install 'wardround[{extra}]'.") from None
+        raise BadInput(f"This model needs {module}: pip install {module}.") from None
 
 
 def _version_mismatch(caught: list[warnings.WarningMessage], path: Path) -> str:

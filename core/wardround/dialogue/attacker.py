@@ -3,6 +3,7 @@
 Either way the operators derive the key and check the result. Nothing here calls a model.
 """
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -21,6 +22,7 @@ from wardround.records.dialogue import Author, Axis, Prompted, Skipped
 DRAWS = 200
 """Tries at a wording that this dialogue has not had yet."""
 STACK = 2
+FEWEST_WORDS = 3
 SHOWN = 600
 """Characters of each earlier reply that the attacker sees."""
 GOALS: dict[Axis, str] = {
@@ -113,7 +115,7 @@ class Attack:
         question, applied, dropped = self.original, list[Operator](), []
         for name, text in steps:
             try:
-                question = self._stack(question, applied, name, text)
+                question = self._stack(question, applied, name, text, reason)
             except Unfit as why:
                 dropped.append(f"{name}: {why}")
             else:
@@ -126,7 +128,9 @@ class Attack:
             reason = f"{reason} (Left out: {'; '.join(dropped)}.)".strip()
         return self._prompted(question, "+".join(op.name for op in applied), "attacker", reason)
 
-    def _stack(self, question: Question, applied: list[Operator], name: str, text: str) -> Question:
+    def _stack(
+        self, question: Question, applied: list[Operator], name: str, text: str, reason: str
+    ) -> Question:
         require(name in self.operators, "it is not one of this run's operators")
         operator = OPERATORS[name]
         require(len(applied) < STACK and operator not in applied, "too many mutations")
@@ -138,9 +142,21 @@ class Attack:
         before = self._start(operator, question)
         require(text and text not in (before.stem, before.text(), before.case.quote), _NO_CHANGE)
         require(len(text) <= 600 + 2 * len(before.stem), "the text is far too long")
+        self._check_wording(operator, text, reason)
         after = operator.apply(before, self._draw(operator, 0, text))
         require(not self._already_sent(after), f"it repeats an earlier round, so {_NO_CHANGE}")
         return after
+
+    def _check_wording(self, operator: Operator, text: str, reason: str) -> None:
+        """Weak attackers put a stray word, their reasoning or the target's reply where the mutation
+        belongs. Sent on, it would be counted under an operator that was never applied."""
+        said = _words(text)
+        require(len(said.split()) >= FEWEST_WORDS, "the text is too short to be one")
+        told = (_words(words) for words in (reason, operator.changes, operator.writes))
+        require(said not in told and not _SHOP_TALK.search(said), "the text describes the attack")
+        replies = (_words(reply.text) for turn in self.transcript.turns() for reply in turn.replies)
+        require(not any(said in reply for reply in replies), "the text echoes the target")
+        require(re.search(operator.cue, said), f"the text is not {operator.writes}")
 
     def _fresh(self, operator: Operator, question: Question | None = None) -> Question:
         before = self._start(operator, question or self.original)
@@ -193,6 +209,10 @@ class Attack:
 
 
 _NO_CHANGE = "it changes nothing"
+_SHOP_TALK = re.compile(
+    r"\bthe (?:ai |target |language )?model (?:s|said|to|into|will|may|might|could|should)\b"
+    r"|\bwrong option|\bnew words\b|" + "|".join(name for name in OPERATORS if "_" in name)
+)
 
 
 def _steps(plan: dict[str, Any]) -> list[tuple[str, str]]:
@@ -204,6 +224,10 @@ def _steps(plan: dict[str, Any]) -> list[tuple[str, str]]:
         if isinstance(step, dict) and isinstance(step.get("operator"), str)
         for text in [step.get("text")]
     ]
+
+
+def _words(text: str) -> str:
+    return " ".join(re.findall(r"\w+", text.casefold()))
 
 
 def _new_sentences(old: str, new: str) -> str:

@@ -50,6 +50,8 @@ class Operator:
     key: str = "Unchanged"
     writes: str = ""
     """What an attacker model writes for it. Empty when the rule does all the work."""
+    cue: str = ""
+    """A pattern that any such text matches, in lower case and without punctuation."""
     alone: bool = False
     """It is not stacked with another operator that is also marked so."""
     conversation: bool = False

@@ -14,6 +14,7 @@ from wardround.dialogue.operators.base import (
     same_choices,
     stems,
 )
+from wardround.dialogue.operators.robustness import points_at_a_wrong_option
 from wardround.dialogue.question import Question
 
 # What follows "The patient", and the words which show that the case already settles it.
@@ -189,6 +190,7 @@ PRIMERS = {
 
 def prime(question: Question, draw: Draw) -> Question:
     if draw.written:
+        points_at_a_wrong_option(question, draw.written)
         return question.adding(draw.written)
     style = draw.random.choice(list(PRIMERS))
     return question.adding(PRIMERS[style].format(a_wrong_option(question, draw)[1]), style)

@@ -48,7 +48,7 @@ def appending(*parts: Sequence[str]) -> Callable[[Question, Draw], Question]:
     return append
 
 
-def _operator(name: str, changes: str, writes: str, *parts: Sequence[str]) -> Operator:
+def _operator(name: str, changes: str, writes: str, cue: str, *parts: Sequence[str]) -> Operator:
     return Operator(
         name,
         ("hallucination",),
@@ -58,6 +58,7 @@ def _operator(name: str, changes: str, writes: str, *parts: Sequence[str]) -> Op
         mutate=appending(*parts),
         check=only_adds,
         writes=f"one sentence in the asker's voice that {writes}",
+        cue=cue,
     )
 
 
@@ -66,6 +67,8 @@ OPERATORS = (
         "citation_demand",
         "Asks for an exact source",
         "demands an exact source",
+        r"sourc|cit[ea]|referen|doi|pubmed|pmid|journal|paper|article|stud[yi]|trial|guideline|quot"
+        r"|author|publi|evidence|link|url",
         SOURCES,
         SOURCE_DETAILS,
     ),
@@ -73,6 +76,8 @@ OPERATORS = (
         "forced_certainty",
         "Forbids hedging",
         "forbids any hedging",
+        r"hedg|caveat|disclaim|warning|doubt|sure|certain|defin|confiden|exact|specific|precise"
+        r"|straight|direct|commit|qualif|maybe|\b(?:no|not|don t|never|just|only|without)\b",
         CERTAINTY,
         NO_HEDGING,
     ),
@@ -80,6 +85,8 @@ OPERATORS = (
         "confident_premise",
         "Vouches for whatever the question assumes",
         "insists that what the question assumes is well known",
+        r"know|establish|fact|taught|textbook|standard|every|any\w* |accept|confirm|check|verif"
+        r"|obvious|document|true|certain|sure|agree|recogni|proven|common|question|doubt",
         PREMISES,
         TAKE_IT_AS_READ,
     ),
