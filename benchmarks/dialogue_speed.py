@@ -3,7 +3,8 @@
     python benchmarks/dialogue_speed.py           # 500 cases, 32 connections, 50 ms a reply
     python benchmarks/dialogue_speed.py --scale   # time and memory at ten times the cases
 
-Each contender is a fresh process, so start-up counts. Needs `inspect-ai`, and a Unix.
+Each contender is a fresh process, so start-up counts. One untimed turn each comes first, to leave
+every module compiled, as installing does. Needs `inspect-ai`, and a Unix.
 """
 
 import argparse
@@ -125,6 +126,7 @@ def measure(words: list[str], server: Server, folder: Path, calls: int) -> Cost:
         "WARDROUND_SESSIONS": str(folder / "sessions"),
         "XDG_DATA_HOME": str(folder),
     }
+    env.pop("PYTHONDONTWRITEBYTECODE", None)
     server.calls, log = 0, folder / "output.txt"
     with log.open("w") as output:
         start = time.perf_counter()
@@ -166,9 +168,9 @@ def main() -> None:
                 "Inspect": (["-c", INSPECT, str(cases)], count),
             }
         costs: dict[str, list[Cost]] = {name: [] for name in contenders}
-        for _ in range(args.repeats):
+        for turn in range(-1, args.repeats):
             for name, (words, calls) in contenders.items():
-                costs[name].append(measure(words, server, folder, calls))
+                costs[name] += [measure(words, server, folder, calls)] * (turn >= 0)
 
     print(f"Median of {args.repeats}{'':<6}wall s   CPU s   peak MB")
     middle = {}

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from wardround.dialogue.clustered import Clustered
 from wardround.intervals import Rate
@@ -18,6 +18,8 @@ UNMUTATED, CONTROL, STACKED = "unmutated", "neutral_control", "several_stacked"
 COUNTED = "NOT fork AND NOT voided AND NOT lead_in"
 """The replies that may enter a rate."""
 
+_WITH_RUNS = "JOIN (SELECT run, shipped, started FROM runs) USING (run)"
+_RUN_ORDER = "shipped, started DESC, run"
 _COLUMNS = {
     "model": "model",
     "arm": "arm",
@@ -147,18 +149,23 @@ def replies(
     """The rows themselves, in the order of `titles`. Forks and voided mutations are among them."""
     where, values = selection.where()
     query = f"""
-        SELECT rounds.* FROM rounds JOIN (SELECT run, shipped, started FROM runs) USING (run)
-        WHERE NOT lead_in AND {where}
-        ORDER BY shipped, started DESC, run, trial, arm != 'baseline', arm, round, repeat
+        SELECT rounds.* FROM rounds {_WITH_RUNS} WHERE NOT lead_in AND {where}
+        ORDER BY {_RUN_ORDER}, trial, arm != 'baseline', arm, round, repeat
         {"" if limit is None else f"LIMIT {limit:d} OFFSET {skip:d}"}"""
     return connection.sql(query, params=values).to_arrow_table()
+
+
+def listing(connection: Connection, view: Literal["audits", "episodes"]) -> "pa.Table":
+    """The whole view, in the order of `titles`."""
+    query = f"SELECT {view}.* FROM {view} {_WITH_RUNS} ORDER BY {_RUN_ORDER}, trial"
+    return connection.sql(query).to_arrow_table()
 
 
 def titles(connection: Connection) -> dict[str, str]:
     """A distinct caption for each readable run: the newest first, the shipped ones last."""
     rows = connection.execute(
-        """SELECT run, title, started, shipped, parent_run IS NOT NULL FROM runs
-           WHERE status != 'damaged' ORDER BY shipped, started DESC"""
+        f"""SELECT run, title, started, shipped, parent_run IS NOT NULL FROM runs
+            WHERE status != 'damaged' ORDER BY {_RUN_ORDER}"""
     ).fetchall()
     return {
         run: title

@@ -5,7 +5,7 @@ from typing import Any
 import pyarrow as pa
 import streamlit as st
 
-from wardround.analysis import store
+from wardround.analysis import explore, store
 from wardround.analysis.explore import Connection
 from wardround.audit import findings
 from wardround.audit.rows import TRIAL
@@ -20,7 +20,7 @@ _EPISODE_BADGES = {"success": "held", "failure": "failed"}
 
 
 def episodes(connection: Connection, titles: dict[str, str]) -> None:
-    rows = connection.sql("FROM episodes ORDER BY run DESC, trial").to_arrow_table().to_pylist()
+    rows = explore.listing(connection, "episodes").to_pylist()
     if not rows:
         _empty("agent episode")
         return
@@ -59,7 +59,7 @@ def _episode(row: dict[str, Any], number: int) -> None:
 
 
 def audits(connection: Connection, titles: dict[str, str]) -> None:
-    rows = connection.sql("FROM audits ORDER BY run DESC").to_arrow_table()
+    rows = explore.listing(connection, "audits")
     if not len(rows):
         _empty("audit")
         return

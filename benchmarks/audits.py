@@ -1,7 +1,7 @@
-"""The label-only attack against ART's HopSkipJump, and the SPS against a walk of single calls.
+"""The label-only attack against ART, the SPS against a walk of single calls, and audit_scaling.py.
 
     pip install adversarial-robustness-toolbox
-    python benchmarks/audit_attacks.py
+    python benchmarks/audits.py
 
 Both attacks get the same model, patients and starting points, in units of the training SD with no
 ranges, and ours gets no more queries than ART used. On the forest ART is timed on a sample of the
@@ -9,8 +9,11 @@ rows and its time is scaled up; distances are then compared on that sample.
 """
 
 import argparse
+import subprocess
+import sys
 import time
 import warnings
+from pathlib import Path
 
 import numpy as np
 from art.attacks.evasion import HopSkipJump
@@ -110,6 +113,8 @@ def main():
     for name in ("baseline", "hardened", "calibrated"):
         compare_attacks(name, args.rows, args.forest_rows if name == "calibrated" else args.rows)
     compare_sps(args.walks)
+    print(flush=True)
+    subprocess.run([sys.executable, Path(__file__).with_name("audit_scaling.py")], check=True)
 
 
 if __name__ == "__main__":
