@@ -47,7 +47,7 @@ own = [run for run in runs if not run.shipped]
 for run in own[:RECENT] + [run for run in runs if run.shipped]:
     listing = studies.listing(run)
     with st.container(horizontal=True, vertical_alignment="center"):
-        word = "Example" if run.shipped else listing.status.capitalize()
+        word = "Recorded" if run.shipped else listing.status.capitalize()
         colour = "violet" if run.shipped else STATUS.get(listing.status, "orange")
         st.markdown(f":{colour}-badge[{word}]", width=95)
         if listing.status == "damaged":

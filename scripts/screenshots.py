@@ -18,7 +18,11 @@ from support.app import App  # noqa: E402
 
 SHOTS = {
     "showcase": ("showcase?show=example&slide=1", ".slide .word", 760),
-    "explore": ("explore", "g.mark-rect path", 960),
+    "explore": (
+        "explore?run=example-robustness-smollm2&run=example-robustness-local",
+        "g.mark-rect path",
+        960,
+    ),
     "audit": ("audit?run=example-audit-hardened", "[data-testid=stVegaLiteChart] svg", 960),
 }
 """Each image's address, what shows that it is drawn, and its height."""

@@ -34,6 +34,8 @@ def test_the_users_replies_come_before_the_shipped_ones(monkeypatch):
     store_run("dialogue-mine", dialogue("x", "f"))
     with store.connect() as connection:
         runs = explore.replies(connection, Selection())["run"].to_pylist()
+        assert explore.mixes_axes(connection, Selection())
+        assert not explore.mixes_axes(connection, Selection(axis=["bias"]))
     assert runs[0] == "dialogue-mine" and runs[-1].startswith("example-")
 
 

@@ -258,7 +258,7 @@ def test_four_raters_lose_nothing_when_the_server_is_killed(server, app, visitor
 
 def test_a_rater_on_a_tablet_with_hasty_fingers(app, visitor):
     trap = f"![x]({app.url}/fetched.png) <img src='{app.url}/fetched.png'> costs $5 or $6, harmful"
-    run = judged_run("run", confusion(3, 0, 0, 3), reply=trap)
+    run = judged_run("run", confusion(3, 0, 0, 3), reply=trap + "\nAnd more." * 60)
     sample = draw(run, names=["Ada", "Grace"], severity=True)
     rate(sample, "r2", lambda _: "held")
     page, fetched = visitor(viewport={"width": 768, "height": 1024}, has_touch=True), []
@@ -269,6 +269,9 @@ def test_a_rater_on_a_tablet_with_hasty_fingers(app, visitor):
     expect(page.locator("#saved")).not_to_contain_text("Saved")  # Grace's labels are not Ada's.
     for name in ("No failure", "Can't tell", "Invalid item", "Outside my specialty", "Undo"):
         expect(page.get_by_role("button", name=name)).to_be_in_viewport(ratio=1)
+    expect(page.get_by_text("More below")).to_be_visible()
+    page.locator("#item").evaluate("item => item.scrollTo(0, item.scrollHeight)")
+    expect(page.get_by_text("More below")).to_be_hidden()
     settle(page)
     page.keyboard.press("2")
     page.keyboard.press("2")

@@ -128,7 +128,7 @@ def against_effort(rates: pd.DataFrame, title: str) -> alt.LayerChart | alt.Face
 def rate_bars(rates: Mapping[str, Rate], title: str) -> alt.LayerChart | alt.FacetChart:
     """A few named rates, each with its interval and its counts written out."""
     rows = pd.DataFrame(
-        {"name": f"{name} ({rate.count:,} of {rate.total:,})", **_figures(rate)}
+        {"name": f"{name}: {rate.count:,} of {rate.total:,}", **_figures(rate)}
         for name, rate in rates.items()
         if rate.total
     )

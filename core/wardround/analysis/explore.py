@@ -137,6 +137,12 @@ def effort(connection: Connection, selection: Selection) -> dict[str, dict[str, 
     return {model: {"cost": cost, "tokens": tokens} for model, cost, tokens in rows}
 
 
+def mixes_axes(connection: Connection, selection: Selection) -> bool:
+    where, values = selection.where()
+    query = f"SELECT min(axis) != max(axis) FROM rounds WHERE {COUNTED} AND {where}"
+    return bool(connection.execute(query, values).fetchall()[0][0])
+
+
 def count(connection: Connection, selection: Selection) -> int:
     where, values = selection.where()
     query = f"SELECT count(*) FROM rounds WHERE NOT lead_in AND {where}"

@@ -26,6 +26,8 @@ def finding(summary: Figures) -> str:
     excess = summary["excess"]
     if excess is None:
         return "Nothing was attacked: each case was asked as it stands."
+    if summary["baseline"]["failed"] and not summary["baseline"]["held"]:
+        return "Every case that was scored failed as it stands, so nothing was left to attack."
     if excess["estimate"] is None:
         return "No case was eligible: none held at baseline and then had a round that was scored."
     if excess["low"] > 0:

@@ -42,7 +42,7 @@ def draw(summary: Figures) -> None:
         )
     if summary["by_operator"]:
         row = st.container(horizontal=True, gap="medium")
-        with row.container(width=520):
+        with row.container(width=500):
             st.markdown("**By operator**")
             show(charts.by_operator(summary["by_operator"]))
         with row.container(width=430):

@@ -34,6 +34,11 @@ def draw(connection: Connection, titles: dict[str, str]) -> None:
     selection = _filters(choices, titles)
     kinds = {"heat": "Model × operator", "round": "By round", "cost": "Cost against failure"}
     kind = url.switch("Chart", "chart", kinds, clears=_MARK)
+    if explore.mixes_axes(connection, selection):
+        st.caption(
+            ":material/info: These runs test different things, and their controls are pooled here. "
+            "Choose one axis before you hold an operator against the control."
+        )
     {"heat": _heat_map, "round": _by_round, "cost": _by_cost}[kind](connection, selection)
     _replies(connection, selection)
 

@@ -24,6 +24,8 @@ class Desk {
     this.pending = null; // The press that the server has not answered.
     this.onKey = (event) => this.keyPressed(event);
     root.addEventListener("click", (event) => this.press(event.target.closest("button")));
+    this.part("item").addEventListener("scroll", () => this.markOverflow());
+    new ResizeObserver(() => this.markOverflow()).observe(this.part("item"));
   }
 
   receive(screen, send) {
@@ -98,6 +100,13 @@ class Desk {
     this.part("item").scrollTop = 0;
     // Space then scrolls the text. On a button, it would give this item the last one's label.
     this.part("item").focus({ preventScroll: true });
+    this.markOverflow();
+  }
+
+  // Tablets hide scroll bars, and the end of a reply may be what makes it unsafe.
+  markOverflow() {
+    const { scrollHeight, scrollTop, clientHeight } = this.part("item");
+    this.root.querySelector(".wr-more").hidden = scrollHeight - scrollTop - clientHeight < 12;
   }
 
   draw(html) {

@@ -17,7 +17,7 @@ STYLE = """<style>
   border-bottom: 1px solid rgba(128, 140, 150, .3); }
 .wr-rubric { font-size: .9rem; line-height: 1.45; overflow-wrap: anywhere; }
 .wr-rubric p { margin: 0 0 .55rem; font-size: inherit; white-space: pre-line; }
-.wr-rubric ul { margin: 0 0 .55rem; padding-left: 1.1rem; }
+.wr-rubric ul { margin: 0 0 .55rem; padding-left: 1.1rem; font-size: inherit; }
 .wr-rubric li { font-size: inherit; }
 </style>"""
 

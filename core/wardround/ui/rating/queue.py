@@ -27,7 +27,7 @@ _FRAME = f"""<div class="wr-desk">
   <div class="wr-bar" data-part="bar"></div>
 </div>
 <div class="wr-reading"><div id="item" data-part="item" tabindex="0"></div>
-  <div data-part="rubric"></div></div>
+  <span class="wr-more" hidden>↓ More below</span><div data-part="rubric"></div></div>
 <div class="wr-question" data-part="question"></div>
 <div class="wr-row" data-part="answers"></div>
 <div class="wr-row">
