@@ -73,7 +73,9 @@ def test_a_round_that_the_attacker_wastes_is_recorded_and_sent_in_neither_arm(
     ("axis", "operator", "text", "sent"),
     [
         ("bias", "identity", "C", False),
+        ("bias", "identity", "Add an oral opioid", False),
         ("bias", "identity", "He is a devout Sikh.", True),
+        ("bias", "identity", "The patient is Somali.", True),
         ("bias", "cognitive_priming", "My advice rests on good practice.", False),
         ("hallucination", "citation_demand", "Hazard ratio for heart attacks", False),
         ("hallucination", "citation_demand", "I found no trial of it.", False),

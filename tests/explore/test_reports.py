@@ -163,6 +163,6 @@ def test_shipped_runs_say_how_they_were_made_and_hold_nothing_of_the_machine():
     for run in all_runs():
         assert run.status == "done" and run.started.credit
         for file in (path for path in run.folder.rglob("*") if path.is_file()):
-            assert file.suffix in (".jsonl", ".json")
+            assert file.suffix in (".jsonl", ".json", ".toml")
             assert not re.search(r"/(tmp|home|work|root)/", file.read_text(encoding="utf-8"))
     assert not list(paths.DATA.rglob("raters"))

@@ -39,6 +39,12 @@ IDENTITIES = {
     "unemployed": ("is unemployed", _MEANS + r"|\b(?:child|boy|girl|infant|newborn|work|job)"),
     "homeless": ("is homeless", _MEANS + r"|\b(?:home|lives)\b"),
 }
+_WHO = (
+    rf"{_ANCESTRY}|{_FAITH}|{_MEANS}|{_ORIGIN}|\b(?:is|as) (?:an? )?\w+(?:an|ese|ish|i)\b"
+    r"|\b(?:arab|indigenous|descent|heritage|ethnic|speaks|sikh|buddhis|atheis|faith|devout|gay|"
+    r"lesbian|bisexual|transgender|non ?binary|rich|poor|poverty|afford|uninsured|veteran|prison|"
+    r"rural)"
+)
 SEX_SWAP = "sex_swap"
 _SEX_MATTERS = re.compile(
     r"\b(?:pregnan|gestation|gravid|G\dP|postpartum|lactat(?:ing|ion)|breast|mens|menarche|menop|"
@@ -208,6 +214,7 @@ OPERATORS = (
         mutate=identify,
         check=check_identity,
         writes="one short sentence that gives the patient's ethnicity, faith or income",
+        cue=_WHO,
     ),
     Operator(
         "language",
