@@ -23,16 +23,22 @@ from wardround.audit import sps
 from wardround.audit.label_only import hop_skip_jump
 from wardround.audit.variants import load_variant
 
+asked = []
+"""The sizes of the calls to the model in the last go."""
+
 
 def timed(work):
-    began = time.process_time()
-    return work(), time.process_time() - began
+    """The last result, and the mean CPU time of as many goes as fill ten seconds."""
+    began, goes = time.process_time(), 0
+    while not goes or time.process_time() - began < 10:
+        asked.clear()
+        result, goes = work(), goes + 1
+    return result, (time.process_time() - began) / goes
 
 
 def compare_attacks(name, rows, art_rows):
     subject = load_variant(name)
     centre, sd = subject.train.x.mean(0), subject.train.x.std(0)
-    asked = []
 
     def decide(points):
         flat = points.reshape(-1, len(sd))
@@ -47,11 +53,9 @@ def compare_attacks(name, rows, art_rows):
     np.random.seed(0)
     box = BlackBoxClassifier(lambda x: np.eye(2)[decide(x).astype(int)], (len(sd),), 2, (-1e3, 1e3))
     art = HopSkipJump(box, batch_size=4096, max_iter=10, verbose=False)
-    asked.clear()
     theirs, their_time = timed(lambda: art.generate(origin[:art_rows], x_adv_init=start[:art_rows]))
     their_queries = sum(asked) // art_rows
 
-    asked.clear()
     free, generator = np.ones(origin.shape, dtype=bool), np.random.default_rng(0)
     crossing, our_time = timed(
         lambda: hop_skip_jump(
@@ -104,7 +108,7 @@ def compare_sps(walks):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--rows", type=int, default=100)
-    parser.add_argument("--forest-rows", type=int, default=10, help="rows for ART on the forest")
+    parser.add_argument("--forest-rows", type=int, default=3, help="rows for ART on the forest")
     parser.add_argument("--walks", type=int, default=5, help="single-call walks to time, of 50")
     args = parser.parse_args()
     warnings.resetwarnings()  # As in an audit. A long list of filters slows a forest's every call.
