@@ -18,6 +18,7 @@ export default function ({ parentElement, data, setTriggerValue }) {
 class Desk {
   constructor(root) {
     this.root = root;
+    root.replaceChildren(root.querySelector("template").content);
     this.note = root.querySelector("input");
     this.screen = {};
     this.html = {};

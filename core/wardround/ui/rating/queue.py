@@ -20,7 +20,8 @@ from wardround.ui import access, text
 from wardround.ui.rating import markup
 
 _KEYS = {CANT_TELL: "T", INVALID: "I", OUTSIDE: "O"}
-_FRAME = f"""<div class="wr-desk">
+# A template, so that no empty desk shows while the script loads.
+_FRAME = f"""<div class="wr-desk"><template>
 <div>
   <div class="wr-status"><span id="place" data-part="place"></span>
     <span id="saved" role="status"></span></div>
@@ -35,7 +36,7 @@ _FRAME = f"""<div class="wr-desk">
     placeholder="Note (optional; it is saved with your label)">
   <button data-undo aria-keyshortcuts="U">Undo<kbd aria-hidden="true">U</kbd></button>
 </div>
-</div>"""
+</template></div>"""
 _component = component(
     "desk",
     html=_FRAME,
