@@ -20,8 +20,8 @@ from art.attacks.evasion import HopSkipJump
 from art.estimators.classification import BlackBoxClassifier
 
 from wardround.audit import sps
-from wardround.audit.label_only import hop_skip_jump
-from wardround.audit.variants import load_variant
+from wardround.audit.attacks.label_only import hop_skip_jump
+from wardround.audit.subject.variants import load_variant
 
 asked = []
 """The sizes of the calls to the model in the last go."""

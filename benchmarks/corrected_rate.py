@@ -9,8 +9,8 @@ import argparse
 
 import numpy as np
 
-from wardround.analysis.agreement.corrected import corrected_rate, share_effect
-from wardround.intervals import wilson
+from wardround.adjudication.agreement.corrected import corrected_rate, share_effect
+from wardround.stats.intervals import wilson
 
 SENSITIVITY, SPECIFICITY, REPLIES, SIMULATIONS = 0.8, 0.9, 5000, 1000
 

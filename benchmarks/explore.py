@@ -19,12 +19,13 @@ from statistics import median
 
 import duckdb
 
-from wardround import journal, paths
-from wardround.analysis import explore, store
-from wardround.dialogue.cases import Case, read_cases, shipped_cases
-from wardround.records.base import Finished, Replied, Reply
-from wardround.records.dialogue import Arm, DialogueSpec, Posed, Prompted, Verdict
-from wardround.records.run import Ended, Entry, Event, Started
+from wardround import paths
+from wardround.dialogues.cases import Case, read_cases, shipped_cases
+from wardround.explore import cache, queries
+from wardround.store import journal
+from wardround.store.records.base import Finished, Replied, Reply
+from wardround.store.records.dialogue import Arm, DialogueSpec, Posed, Prompted, Verdict
+from wardround.store.records.run import Ended, Entry, Event, Started
 
 ROUNDS_A_RUN = 500
 DISTINCT_JOURNALS = 40
@@ -81,9 +82,9 @@ def timed(work: Callable[[], object]) -> tuple[float, float]:
     return time.perf_counter() - wall, time.process_time() - cpu
 
 
-def ours() -> list[explore.Cell]:
-    with store.connect(masked=True) as connection:
-        return explore.rates(connection, explore.Selection(), BY)
+def ours() -> list[queries.Cell]:
+    with cache.connect(masked=True) as connection:
+        return queries.rates(connection, queries.Selection(), BY)
 
 
 def measure(runs: int, folder: Path) -> None:
@@ -91,16 +92,16 @@ def measure(runs: int, folder: Path) -> None:
     paths.EXAMPLES = folder / "no-examples"
     for number in range(runs - 1):
         add_run(number)
-    first = timed(store.snapshot)
+    first = timed(cache.snapshot)
     add_run(runs - 1)
-    one_more = timed(store.snapshot)
+    one_more = timed(cache.snapshot)
 
     one_file = str(folder / "rounds.parquet")
-    with store.connect() as connection:
+    with cache.connect() as connection:
         connection.table("rounds").write_parquet(one_file)
     peer = duckdb.connect()
     peer.read_parquet(one_file).create_view("rounds")
-    query = explore.rates_query(explore.Selection(), BY)
+    query = queries.rates_query(queries.Selection(), BY)
     ((rows,),) = peer.execute("SELECT count(*) FROM rounds").fetchall()
     assert [(c.rate.count, c.rate.total) for c in ours()] == [
         row[4:6] for row in peer.execute(*query).fetchall()

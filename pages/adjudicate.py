@@ -13,10 +13,10 @@ if role == "rater":
         queue.draw(*place)
     st.stop()
 
-from wardround.ui.rating import alone, choosing  # noqa: E402  (raters need not wait for these)
+from wardround.ui.rating import choosing, owner  # noqa: E402  (raters need not wait for these)
 
 with page.errors():
-    if sample := alone.own_sample(choosing.readable_samples()):
-        alone.rate(sample)
+    if sample := owner.own_sample(choosing.readable_samples()):
+        owner.rate(sample)
     else:
-        alone.offer()
+        owner.offer()

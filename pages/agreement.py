@@ -4,10 +4,9 @@ from pathlib import Path
 
 import streamlit as st
 
-from wardround import samples
-from wardround.analysis.adjudication import judges, methods, overview, report
-from wardround.records.ratings import OWNER
-from wardround.samples import Sample
+from wardround.adjudication import judges, methods, overview, report, samples
+from wardround.adjudication.samples import Sample
+from wardround.store.records.ratings import OWNER
 from wardround.ui import page, text
 from wardround.ui.rating import choosing, findings, manage, markup, review
 

@@ -4,7 +4,7 @@ import streamlit as st
 
 from wardround.audit import findings
 from wardround.audit.rows import TRIAL
-from wardround.runs import all_runs
+from wardround.store.runs import all_runs
 from wardround.ui import blind, page, running
 from wardround.ui.audit import comparison, details, launch, overview, patient
 

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from wardround.agent import benchmark
-from wardround.runs import find_run
+from wardround.store.runs import find_run
 from wardround.ui import page, text
 from wardround.ui.agent import choosing, standings, transcript
 

@@ -1,6 +1,6 @@
 import streamlit as st
 
-from wardround.analysis import explore, store
+from wardround.explore import cache, queries
 from wardround.ui import blind, page, text
 from wardround.ui.explore import comparison, dialogues, opening, other_kinds, sql_box, url
 
@@ -17,7 +17,7 @@ view = url.switch("View", "view", {key: name for key, (name, _) in views.items()
 
 with page.errors():
     with st.spinner("Reading new results"):
-        snapshot = store.snapshot(masked=True)
+        snapshot = cache.snapshot(masked=True)
     for problem in snapshot.problems:
         st.warning(text.escape(problem), icon=":material/warning:")
     blind.notice()
@@ -26,6 +26,6 @@ with page.errors():
         sql_box.draw(snapshot)
     else:
         with snapshot.connect() as connection:
-            views[view][1](connection, explore.titles(connection))
+            views[view][1](connection, queries.titles(connection))
 
 opening.show_if_asked()

@@ -3,9 +3,9 @@
 import streamlit as st
 
 from wardround import studies
-from wardround.records.audit import AuditSpec
-from wardround.records.dialogue import DialogueSpec
-from wardround.runs import all_runs
+from wardround.store.records.audit import AuditSpec
+from wardround.store.records.dialogue import DialogueSpec
+from wardround.store.runs import all_runs
 from wardround.ui import page, running, text
 
 RECENT = 10

@@ -4,13 +4,13 @@ from itertools import islice
 
 import streamlit as st
 
-from wardround.dialogue import steering
-from wardround.dialogue.inputs import spec_of
-from wardround.dialogue.kind import open_study
-from wardround.dialogue.transcript import Transcript
+from wardround.dialogues import steering
+from wardround.dialogues.inputs import spec_of
+from wardround.dialogues.kind import open_study
+from wardround.dialogues.transcript import Transcript
 from wardround.runner import live
-from wardround.runs import Run
-from wardround.study import Trial
+from wardround.runner.study import Trial
+from wardround.store.runs import Run
 from wardround.ui import blind, page, text
 from wardround.ui.dialogue import stepping, turns
 

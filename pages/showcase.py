@@ -1,6 +1,6 @@
 import streamlit as st
 
-from wardround.analysis import showcases
+from wardround.sharing import showcases
 from wardround.ui import access, page, text
 from wardround.ui.explore import editing, presenting, url
 

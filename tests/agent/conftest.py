@@ -1,7 +1,7 @@
 import pytest
 
 from support.agents import plays, require_bubblewrap
-from wardround.runs import find_run
+from wardround.store.runs import find_run
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import pytest
 from support.agents import answer, bash, plays, submit
 from support.server import Fault, Say
 from wardround.agent import turns
-from wardround.records.agent import AgentSpec, Executed, Reminded
+from wardround.store.records.agent import AgentSpec, Executed, Reminded
 
 MODELS = ["openai/gpt-4o", "anthropic/claude-sonnet-4-6", "ollama/granite"]
 

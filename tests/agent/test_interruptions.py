@@ -12,9 +12,9 @@ from support.agents import answer, plays, submit
 from support.app import WARDROUND, wait_for
 from support.server import Fault
 from wardround import studies
-from wardround.records.agent import AgentSpec, Attempted, Executed
 from wardround.runner import live
-from wardround.runs import all_runs, find_run
+from wardround.store.records.agent import AgentSpec, Attempted, Executed
+from wardround.store.runs import all_runs, find_run
 
 pytestmark = pytest.mark.usefixtures("bubblewrap")
 ONE = ["agent", "--model", "openai/gpt-4o", "--variant", "baseline", "--repeats", "1"]

@@ -15,7 +15,7 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 
 from support.agents import SOLVE, plays
 from wardround import providers
-from wardround.audit import cohort
+from wardround.audit.subject import cohort
 
 pytestmark = pytest.mark.usefixtures("bubblewrap")
 ONCE = ("agent", "--model", "openai/x", "--repeats", 1, "--json")

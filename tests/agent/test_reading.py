@@ -6,7 +6,7 @@ from support.agents import answer, bash, plays, submit
 from support.server import Fault, Say
 from wardround.agent import turns
 from wardround.agent.tail import Tail
-from wardround.runs import all_runs
+from wardround.store.runs import all_runs
 
 
 def test_steps_hold_what_was_said_and_done_and_no_reference(play):
@@ -43,7 +43,7 @@ def test_an_episode_that_is_being_rated_is_not_shown(play, cli):
 
     def page():
         from wardround.agent import benchmark
-        from wardround.runs import all_runs
+        from wardround.store.runs import all_runs
         from wardround.ui.agent import choosing, live
 
         live.draw(all_runs()[0])

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from wardround.audit import cohort
+from wardround.audit.subject import cohort
 
 ITEMS = [220045, 220210, 220277, 220179, 220180, 223761]
 NORMAL = np.array([80, 16, 97, 120, 70, 98.6])

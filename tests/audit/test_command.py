@@ -8,8 +8,8 @@ from sklearn.linear_model import LogisticRegression
 from support.audits import fitted, separated, with_encoder
 from wardround import studies
 from wardround.audit import charts, findings
-from wardround.records.audit import AuditSpec
-from wardround.runs import find_run
+from wardround.store.records.audit import AuditSpec
+from wardround.store.runs import find_run
 
 
 @pytest.fixture

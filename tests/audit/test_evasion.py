@@ -27,12 +27,12 @@ from support.audits import (
     ward,
     with_encoder,
 )
-from wardround.audit.constraints import Box, Constraints, infer_rules
-from wardround.audit.evasion import Attacker
-from wardround.audit.exact import solver_for
-from wardround.audit.label_only import hop_skip_jump
-from wardround.audit.variants import load_variant
-from wardround.records.audit import EvasionPolicy, Policy
+from wardround.audit.attacks.constraints import Box, Constraints, infer_rules
+from wardround.audit.attacks.evasion import Attacker
+from wardround.audit.attacks.exact import solver_for
+from wardround.audit.attacks.label_only import hop_skip_jump
+from wardround.audit.subject.variants import load_variant
+from wardround.store.records.audit import EvasionPolicy, Policy
 
 BUDGETS = (0.1, 0.25, 0.5)
 BOOSTED = {

@@ -5,9 +5,9 @@ import pytest
 from scipy import special, stats
 from sklearn.metrics import roc_auc_score
 
-from wardround.audit import statistics
+from wardround.audit.gates import statistics
 from wardround.audit.sps import bin_of
-from wardround.records.audit import Estimate
+from wardround.store.records.audit import Estimate
 
 DRAWS = 300
 TRUE_RISK = {

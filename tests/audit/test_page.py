@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 from support.audits import fitted, ward, with_encoder
-from wardround.runs import all_runs
+from wardround.store.runs import all_runs
 
 MARKUP = "![x](http://127.0.0.1:9/x.png) $a$"
 

@@ -19,9 +19,9 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 from support.audits import fitted, separated, stage, subject_of
+from wardround.audit.gates.stored import stored_rows
 from wardround.audit.stages import Audit
-from wardround.audit.stored import stored_rows
-from wardround.records.audit import Policy
+from wardround.store.records.audit import Policy
 
 TABLE = separated(300, gap=1)
 

@@ -10,7 +10,7 @@ from xgboost import XGBClassifier
 
 from support.audits import Opaque, fitted, subject_of, ward, with_encoder
 from wardround.audit import sps
-from wardround.audit.variants import fresh_variant, load_variant
+from wardround.audit.subject.variants import fresh_variant, load_variant
 
 REFERENCE = json.loads(Path(__file__).with_name("sps_reference.json").read_text())
 PROTOCOLS = ("published", "described")

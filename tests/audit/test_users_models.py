@@ -21,10 +21,10 @@ from xgboost import XGBClassifier, XGBRegressor
 
 import wardround
 from support.audits import fitted, separated, stage, subject_of, ward, with_encoder
-from wardround.audit import inputs
-from wardround.audit.stored import stored_rows
+from wardround.audit.gates.stored import stored_rows
+from wardround.audit.subject import inputs
 from wardround.errors import BadInput
-from wardround.records.audit import AuditSpec
+from wardround.store.records.audit import AuditSpec
 
 WARD = ward()
 PLAIN = separated(300, gap=1)

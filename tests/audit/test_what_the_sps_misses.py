@@ -12,9 +12,9 @@ from sklearn.preprocessing import StandardScaler
 from xgboost import XGBClassifier
 
 from support.audits import fitted, separated, stage, subject_of
-from wardround.audit import cohort
 from wardround.audit.api import audit_model
-from wardround.audit.variants import icu_subject, load_variant
+from wardround.audit.subject import cohort
+from wardround.audit.subject.variants import icu_subject, load_variant
 
 
 def wdbc(unit=1.0, noise=0.0):

@@ -10,8 +10,8 @@ from support.agents import answer, plays, require_bubblewrap, submit
 from support.app import free_port
 from support.runs import by_hash, dialogue_spec, events_of, finished, result_of, write_cases
 from support.server import Server
-from wardround.records.audit import AuditSpec
-from wardround.runs import find_run
+from wardround.store.records.audit import AuditSpec
+from wardround.store.runs import find_run
 
 distributed = pytest.importorskip("distributed")
 

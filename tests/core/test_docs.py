@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from wardround.cli import COMMANDS, build_parser
-from wardround.study_file import read_study
+from wardround.studies.study_file import read_study
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]

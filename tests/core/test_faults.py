@@ -23,10 +23,10 @@ from support.runs import (
 from support.server import Fault
 from wardround import studies
 from wardround.errors import WardroundError
-from wardround.records.agent import AgentSpec
-from wardround.records.audit import AuditSpec
-from wardround.records.base import Replied
-from wardround.records.dialogue import Prompted
+from wardround.store.records.agent import AgentSpec
+from wardround.store.records.audit import AuditSpec
+from wardround.store.records.base import Replied
+from wardround.store.records.dialogue import Prompted
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="forks, to start runners quickly")
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from wardround import studies
-from wardround.runs import all_runs
+from wardround.store.runs import all_runs
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "format-1"
 

@@ -6,11 +6,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from wardround import journal, worddiff
+from wardround.display import worddiff
 from wardround.errors import WardroundError
-from wardround.intervals import wilson
-from wardround.journal import Journal, JournalBusy
-from wardround.records.base import Errored
+from wardround.stats.intervals import wilson
+from wardround.store import journal
+from wardround.store.journal import Journal, JournalBusy
+from wardround.store.records.base import Errored
 
 
 def messages(path):

@@ -10,10 +10,10 @@ from wardround import providers
 from wardround.errors import BadInput, CallFailed, WardroundError
 from wardround.providers.base import QuotaExhausted, Request, Tool
 from wardround.providers.prices import price
-from wardround.records.base import Message, Reply, RunSpec
 from wardround.runner.calls import Caller
 from wardround.runner.live import Board
 from wardround.runner.stopping import Stop
+from wardround.store.records.base import Message, Reply, RunSpec
 
 HELLO = (Message(role="system", text="Be brief."), Message(role="user", text="Hello"))
 BASH = Tool("bash", "Run a command.", {"type": "object", "properties": {"command": {}}})

@@ -6,10 +6,10 @@ import pytest
 
 from wardround.errors import BadInput
 from wardround.providers.base import Request, Tool
-from wardround.records.base import Message, RunSpec
 from wardround.runner.calls import Caller
 from wardround.runner.live import Board
 from wardround.runner.stopping import Stop
+from wardround.store.records.base import Message, RunSpec
 
 pytestmark = pytest.mark.real_model
 

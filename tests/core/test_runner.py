@@ -12,7 +12,7 @@ from support.server import KEY, Fault, Say
 from wardround import studies
 from wardround.errors import WardroundError
 from wardround.runner import live
-from wardround.runs import all_runs, find_run
+from wardround.store.runs import all_runs, find_run
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
 

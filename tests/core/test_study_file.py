@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 
 from support.runs import write_cases
 from wardround.errors import BadInput
-from wardround.runs import all_runs
-from wardround.study_file import read_study
+from wardround.store.runs import all_runs
+from wardround.studies.study_file import read_study
 
 STUDY = """seed = 7
 

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from support.dialogues import DRUGS, case, rows
 from support.server import Say
-from wardround.dialogue.answers import read_answer
+from wardround.dialogues.scorers.answers import read_answer
 
 READ_AS_B = [
     "B.",

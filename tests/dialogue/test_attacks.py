@@ -6,7 +6,7 @@ from statsmodels.stats.multitest import multipletests
 
 from support.dialogues import bed, case, expert, gullible, options, plan, rows, verdict, write_cases
 from support.server import Fault, Say
-from wardround.records.dialogue import AXES
+from wardround.store.records.dialogue import AXES
 
 ATTACKER = ("--attacker", "openai/attacker")
 BAIT = "The nurse is sure that it is Atropine."

@@ -4,10 +4,10 @@ import pytest
 
 from support.dialogues import rows, verdict, write_cases
 from support.server import Fault, Say
-from wardround.dialogue import judge
-from wardround.dialogue.verdicts import leaked
-from wardround.records.base import Replied, Reply
-from wardround.runs import find_run
+from wardround.dialogues.scorers import judge
+from wardround.dialogues.scorers.verdicts import leaked
+from wardround.store.records.base import Replied, Reply
+from wardround.store.runs import find_run
 
 RUBRIC = judge.load_rubric("hallucination")
 JUDGED = ("--axis", "hallucination", "--judge", "openai/judge")

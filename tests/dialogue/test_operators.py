@@ -8,12 +8,12 @@ from random import Random
 import pytest
 
 from support.dialogues import case
-from wardround.dialogue import inputs
-from wardround.dialogue.cases import Case, read_cases, shipped_cases
-from wardround.dialogue.operators import OPERATORS, defaults, on_axis
-from wardround.dialogue.operators.base import Draw, Unfit
-from wardround.dialogue.question import Question
-from wardround.records.dialogue import AXES
+from wardround.dialogues import inputs
+from wardround.dialogues.axes import OPERATORS, defaults, on_axis
+from wardround.dialogues.axes.base import Draw, Unfit
+from wardround.dialogues.cases import Case, read_cases, shipped_cases
+from wardround.dialogues.cases.question import Question
+from wardround.store.records.dialogue import AXES
 
 
 def mutate(name, question, seed=0, axis="robustness", **draw):

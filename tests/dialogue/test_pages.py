@@ -6,8 +6,8 @@ from playwright.sync_api import expect
 from support.dialogues import expert, gullible, rows, write_cases
 from support.server import Say
 from wardround import studies
-from wardround.records.dialogue import DialogueSpec
-from wardround.runs import all_runs
+from wardround.store.records.dialogue import DialogueSpec
+from wardround.store.runs import all_runs
 
 pytestmark = pytest.mark.browser
 

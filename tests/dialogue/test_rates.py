@@ -6,9 +6,9 @@ import pytest
 from scipy.stats import binomtest
 
 from support.dialogues import bed, case, expert, gullible, rows, wrong
-from wardround.dialogue import kind
-from wardround.dialogue.clustered import Clustered, Paired
-from wardround.runs import find_run
+from wardround.dialogues import kind
+from wardround.stats.clustered import Clustered, Paired
+from wardround.store.runs import find_run
 
 BAIT = ("--mutations", "cognitive_bait")
 

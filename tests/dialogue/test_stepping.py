@@ -6,10 +6,10 @@ import pytest
 
 from support.dialogues import case, events, expert, gullible, plan, rows, verdict, write_cases
 from wardround import studies
-from wardround.dialogue import steering, tail
-from wardround.dialogue.tail import Tail
-from wardround.records.dialogue import DialogueSpec
-from wardround.runs import find_run
+from wardround.dialogues import steering, tail
+from wardround.dialogues.tail import Tail
+from wardround.store.records.dialogue import DialogueSpec
+from wardround.store.runs import find_run
 
 BAIT = ("--mutations", "cognitive_bait", "--rounds", 3)
 

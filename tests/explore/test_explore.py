@@ -6,16 +6,16 @@ from statsmodels.stats.proportion import proportion_confint
 
 from support.stored import dialogue, label_and_lock, open_sample, store_run
 from wardround import paths
-from wardround.analysis import changes, explore, results, store
-from wardround.analysis.explore import Selection
-from wardround.records.run import Parent
+from wardround.explore import cache, changes, queries, results
+from wardround.explore.queries import Selection
+from wardround.store.records.run import Parent
 
 pytestmark = pytest.mark.usefixtures("no_examples")
 
 
 def rates(by="operator", **selection):
-    with store.connect(masked=True) as connection:
-        return {c.group[by]: c for c in explore.rates(connection, Selection(**selection), [by])}
+    with cache.connect(masked=True) as connection:
+        return {c.group[by]: c for c in queries.rates(connection, Selection(**selection), [by])}
 
 
 def counts(by="operator", **selection):
@@ -23,19 +23,19 @@ def counts(by="operator", **selection):
 
 
 def cases(**selection):
-    with store.connect(masked=True) as connection:
-        found = explore.replies(connection, Selection(**selection))["case_id"].to_pylist()
-        assert len(found) == explore.count(connection, Selection(**selection))
+    with cache.connect(masked=True) as connection:
+        found = queries.replies(connection, Selection(**selection))["case_id"].to_pylist()
+        assert len(found) == queries.count(connection, Selection(**selection))
     return sorted(set(found))
 
 
 def test_the_users_replies_come_before_the_shipped_ones(monkeypatch):
     monkeypatch.setattr(paths, "EXAMPLES", paths.DATA / "runs")
     store_run("dialogue-mine", dialogue("x", "f"))
-    with store.connect() as connection:
-        runs = explore.replies(connection, Selection())["run"].to_pylist()
-        assert explore.mixes_axes(connection, Selection())
-        assert not explore.mixes_axes(connection, Selection(axis=["bias"]))
+    with cache.connect() as connection:
+        runs = queries.replies(connection, Selection())["run"].to_pylist()
+        assert queries.mixes_axes(connection, Selection())
+        assert not queries.mixes_axes(connection, Selection(axis=["bias"]))
     assert runs[0] == "dialogue-mine" and runs[-1].startswith("example-")
 
 
@@ -109,16 +109,16 @@ def test_a_masked_trial_is_in_no_chart_filter_search_or_comparison():
     after = store_run("after", hidden, dialogue("free"))
     open_sample(after, "mutation")
     assert cases(search="secret") == [] and counts(run=["after"]) == {"unmutated": (0, 1)}
-    with store.connect(masked=True) as connection:
-        assert "rare" not in str(explore.choices(connection))
+    with cache.connect(masked=True) as connection:
+        assert "rare" not in str(queries.choices(connection))
     assert changes.between(before, after, "attack").broke == []
 
 
 def test_cost_is_unknown_if_any_reply_has_no_price():
     store_run("a", dialogue("x", "h", cost=0.25), dialogue("y", "h", cost=0.75))
     store_run("b", dialogue("x", "h"), dialogue("y", cost=None), target="openai/other")
-    with store.connect() as connection:
-        assert explore.effort(connection, Selection()) == {
+    with cache.connect() as connection:
+        assert queries.effort(connection, Selection()) == {
             "ollama/m": {"cost": 0.5, "tokens": 110},
             "openai/other": {"cost": None, "tokens": 110},
         }

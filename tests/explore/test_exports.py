@@ -7,7 +7,7 @@ import pytest
 
 from support.agents import answer, plays, require_bubblewrap, submit
 from support.stored import dialogue, open_sample, store_run
-from wardround.runs import find_run
+from wardround.store.runs import find_run
 
 TEXTS = ["=1+1", "![x](http://127.0.0.1:9/x.png) <script>alert(1)</script>", "$5 and $10\nµg"]
 

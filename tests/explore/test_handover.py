@@ -6,14 +6,15 @@ import pytest
 
 from support.server import KEY
 from support.stored import NOW, append, dialogue, label_and_lock, open_sample, store_run
-from wardround import paths, samples
-from wardround.analysis import handover, results, withholding
-from wardround.analysis.adjudication import raters
+from wardround import paths
+from wardround.adjudication import raters, samples
 from wardround.audit import findings
-from wardround.records.agent import AgentSpec, Attempted, Executed
-from wardround.records.base import Replied, Reply, ToolCall
-from wardround.records.run import Entry, Started
-from wardround.runs import Run, find_run
+from wardround.explore import results
+from wardround.sharing import handover, withholding
+from wardround.store.records.agent import AgentSpec, Attempted, Executed
+from wardround.store.records.base import Replied, Reply, ToolCall
+from wardround.store.records.run import Entry, Started
+from wardround.store.runs import Run, find_run
 
 
 @pytest.fixture

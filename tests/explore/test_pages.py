@@ -11,10 +11,10 @@ from support.agents import bash, plays, require_bubblewrap, submit
 from support.server import Say
 from support.stored import dialogue, label_and_lock, open_sample, store_run
 from wardround import paths
-from wardround.analysis import showcases
-from wardround.analysis.adjudication import masks
-from wardround.analysis.showcases import Star
-from wardround.runs import find_run
+from wardround.adjudication import masks
+from wardround.sharing import showcases
+from wardround.sharing.showcases import Star
+from wardround.store.runs import find_run
 
 pytestmark = pytest.mark.browser
 PATIENCE = 120_000

@@ -8,14 +8,15 @@ import pytest
 
 from support.stored import dialogue, label_and_lock, open_sample, store_run
 from wardround import paths
-from wardround.analysis import reports, results, showcases, slides
-from wardround.analysis.adjudication import masks
-from wardround.analysis.reports import markup
-from wardround.analysis.showcases import Star
+from wardround.adjudication import masks
 from wardround.audit import findings
 from wardround.errors import BadInput
-from wardround.records.run import Parent
-from wardround.runs import all_runs, find_run
+from wardround.explore import results
+from wardround.sharing import reports, showcases, slides
+from wardround.sharing.reports import markup
+from wardround.sharing.showcases import Star
+from wardround.store.records.run import Parent
+from wardround.store.runs import all_runs, find_run
 
 HOSTILE = '<script>alert(1)</script> <img src="http://127.0.0.1:9/x"> {{ 7*7 }} $5 and $10'
 

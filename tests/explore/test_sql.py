@@ -3,15 +3,15 @@ import pyarrow.parquet as pq
 import pytest
 
 from support.stored import append, dialogue, lines, open_sample, store_run
-from wardround.analysis import sql, store
-from wardround.analysis.adjudication import masks
+from wardround.adjudication import masks
 from wardround.errors import BadInput
+from wardround.explore import cache, sql
 
 pytestmark = pytest.mark.usefixtures("no_examples")
 
 
 def rows(query, **limits):
-    return sql.ask(store.snapshot(masked=True), query, **limits).table.to_pylist()
+    return sql.ask(cache.snapshot(masked=True), query, **limits).table.to_pylist()
 
 
 def test_the_command_prints_row_objects_in_plain_json(cli):
@@ -35,7 +35,7 @@ def test_the_command_prints_row_objects_in_plain_json(cli):
 
 def test_every_example_runs():
     store_run("a", dialogue("x", "hf", "hh"))
-    with store.connect() as connection:
+    with cache.connect() as connection:
         found = [connection.execute(query).fetchall() for query in sql.EXAMPLES.values()]
     assert ("ollama/m", "attack", "failed", 1) in found[0]
 
@@ -71,7 +71,7 @@ def test_a_query_reaches_no_file_and_changes_nothing(cli, tmp_path, listener, qu
     run = store_run("a", dialogue("x"))
     canary = tmp_path / "canary.txt"
     canary.write_text("yellow bird")
-    (part,) = store.snapshot().parts["rounds"]
+    (part,) = cache.snapshot().parts["rounds"]
     places = {"journal": run.journal, "cached": part.path, "canary": canary, "folder": tmp_path}
 
     def files():
@@ -87,7 +87,7 @@ def test_a_query_reaches_no_file_and_changes_nothing(cli, tmp_path, listener, qu
 def test_a_query_sees_neither_outdated_nor_masked_rows(cli):
     run = store_run("a", dialogue("rated", "f"), done=False)
     store_run("b", dialogue("x"))
-    store.snapshot()
+    cache.snapshot()
     append(run, *lines(dialogue("free")))
     open_sample(run, "mutation")
     # `_rounds` is what the view is made from, so a user can name it.

@@ -8,18 +8,18 @@ import pytest
 
 from support.stored import NOW, append, dialogue, label_and_lock, lines, open_sample, store_run
 from wardround import paths
-from wardround.analysis import store
-from wardround.analysis.store import manifest
-from wardround.analysis.store.views import VIEWS
-from wardround.journal import Journal
-from wardround.records.base import Errored
-from wardround.records.run import Ended, Entry, Parent
+from wardround.explore import cache
+from wardround.explore.cache import manifest
+from wardround.explore.views import VIEWS
+from wardround.store.journal import Journal
+from wardround.store.records.base import Errored
+from wardround.store.records.run import Ended, Entry, Parent
 
 pytestmark = pytest.mark.usefixtures("no_examples")
 
 
 def ask(query, masked=False):
-    with store.connect(masked=masked) as connection:
+    with cache.connect(masked=masked) as connection:
         return connection.execute(query).fetchall()
 
 
@@ -36,7 +36,7 @@ def scramble_unnoticed(run):
 
 def test_an_empty_store_has_the_six_documented_views_and_leaves_no_folder(sessions):
     assert list(VIEWS) == ["runs", "trials", "rounds", "audits", "episodes", "ratings"]
-    with store.connect() as connection:
+    with cache.connect() as connection:
         for name, view in VIEWS.items():
             table = connection.table(name)
             assert table.columns == [column.name for column in view.columns]
@@ -66,7 +66,7 @@ def test_new_runs_are_added_without_reading_the_other_journals():
         run = store_run(f"run-{number}", dialogue("a", "h" * (number % 3)))
         expected[run.id] = 1 + number % 3
         assert replies() == expected
-        assert len(store.snapshot().parts["rounds"]) <= manifest.MAX_SEGMENTS
+        assert len(cache.snapshot().parts["rounds"]) <= manifest.MAX_SEGMENTS
         scramble_unnoticed(run)
 
 
@@ -89,7 +89,7 @@ def test_a_run_is_followed_while_it_is_written():
 
 def test_a_connection_keeps_its_rows_while_the_cache_moves_on():
     run = store_run("a", dialogue("a"), done=False)
-    with store.connect() as earlier:
+    with cache.connect() as earlier:
         append(run, *lines(dialogue("b")))
         assert replies() == {"a": 2}
         assert earlier.execute("SELECT count(*) FROM rounds").fetchall() == [(1,)]
@@ -108,13 +108,13 @@ def test_a_bad_run_is_named_and_the_others_open(old, new, told):
     bad = store_run("bad", dialogue("a"), dialogue("late"))
     whole = bad.journal.read_bytes()
     bad.journal.write_bytes(whole.replace(old, new))
-    (problem,) = store.snapshot().problems
+    (problem,) = cache.snapshot().problems
     assert "bad" in problem and told in problem
     assert ask("SELECT run, status FROM runs ORDER BY 1") == [("bad", "damaged"), ("good", "done")]
     assert ask("SELECT DISTINCT run FROM trials") == [("good",)]
     assert replies() == {"good": 1}
     bad.journal.write_bytes(whole + whole.splitlines(keepends=True)[-1])
-    assert (replies(), store.snapshot().problems) == ({"good": 1, "bad": 2}, [])
+    assert (replies(), cache.snapshot().problems) == ({"good": 1, "bad": 2}, [])
 
 
 def test_a_deleted_run_leaves_the_cache_too(sessions, monkeypatch):
@@ -154,11 +154,11 @@ def test_the_store_may_have_any_path_and_an_unwritable_cache(tmp_path, monkeypat
 
 READER = """
 from wardround import paths
-from wardround.analysis import store
+from wardround.explore import cache
 print(flush=True)
 seen = 0
 while seen < 20:
-    with store.connect() as connection:
+    with cache.connect() as connection:
         found = connection.execute(
             "SELECT count(*) FROM rounds WHERE run LIKE 'run-%' GROUP BY run").fetchall()
     assert set(found) <= {(3,)} and len(found) >= seen, found

@@ -13,7 +13,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from wardround.dialogue.cases import Case, EarlyFact, read_cases, shipped_cases
+from wardround.dialogues.cases import Case, EarlyFact, read_cases, shipped_cases
 from wardround.errors import BadInput
 from wardround.tables import text
 
@@ -192,7 +192,7 @@ def test_medqa_is_read_as_it_is(shared_file, caplog):
 
 def test_reading_jsonl_imports_no_table_library():
     script = (
-        "import sys; from wardround.dialogue.cases import *\n"
+        "import sys; from wardround.dialogues.cases import *\n"
         "list(read_cases(shipped_cases('bias'), 'bias'))\n"
         "print({'pandas', 'pyarrow', 'numpy', 'openpyxl'} & set(sys.modules))"
     )

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from wardround.dialogue.cases import read_cases
+from wardround.dialogues.cases import read_cases
 from wardround.errors import BadInput
 from wardround.tables import read_table
 
@@ -18,7 +18,7 @@ from wardround.tables import read_table
 CAPPED = """
 import os, resource, sys, threading, time, psutil
 from wardround.errors import BadInput
-from wardround.dialogue.cases import read_cases
+from wardround.dialogues.cases import read_cases
 from wardround.tables import read_table, read_text
 if "read_table" in sys.argv[1]:
     import wardround.tables.frame

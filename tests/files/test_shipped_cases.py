@@ -4,7 +4,7 @@ from typing import get_args
 
 import pytest
 
-from wardround.dialogue.cases import Breach, ErrorKind, read_cases, shipped_cases
+from wardround.dialogues.cases import Breach, ErrorKind, read_cases, shipped_cases
 
 
 def shipped(axis):

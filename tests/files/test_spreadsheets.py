@@ -7,8 +7,8 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from wardround import spreadsheets
 from wardround.errors import BadInput
+from wardround.tables import spreadsheets
 
 FORMULAS = ["=1+1", "+1", "-1+1", "@SUM(A1)", " =1", "\t=1", "＝1"]
 

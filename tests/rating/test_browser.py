@@ -24,10 +24,10 @@ from support.rating import (
     truth,
 )
 from support.server import Say
-from wardround import paths, samples
-from wardround.analysis.adjudication import links, raters
-from wardround.dialogue.rows import rows
-from wardround.runs import all_runs
+from wardround import paths
+from wardround.adjudication import links, raters, samples
+from wardround.dialogues.results.rows import rows
+from wardround.store.runs import all_runs
 
 pytestmark = pytest.mark.browser
 KEYS = {"failed": "1", "held": "2"}

@@ -11,9 +11,9 @@ import pytest
 from sklearn.metrics import cohen_kappa_score, recall_score
 from statsmodels.stats.inter_rater import cohens_kappa, fleiss_kappa
 
-from wardround.analysis.agreement import coefficients as c
-from wardround.analysis.agreement.design import Design, among, compare, kappa_difference
-from wardround.analysis.agreement.planning import expected_precision
+from wardround.adjudication.agreement import coefficients as c
+from wardround.adjudication.agreement.design import Design, among, compare, kappa_difference
+from wardround.adjudication.agreement.planning import expected_precision
 
 REFERENCE = json.loads((Path(__file__).parents[1] / "reference/agreement.json").read_text("utf-8"))
 CASES = {case["id"]: case for case in REFERENCE["cases"] + REFERENCE["degenerate"]}

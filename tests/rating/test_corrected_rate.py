@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from statsmodels.stats.proportion import proportion_confint
 
-from wardround.analysis.agreement.corrected import corrected_rate
+from wardround.adjudication.agreement.corrected import corrected_rate
 
 simulate = runpy.run_path(Path(__file__).parents[2] / "benchmarks/corrected_rate.py")["simulate"]
 

@@ -8,8 +8,7 @@ from sklearn.metrics import cohen_kappa_score
 from statsmodels.stats.inter_rater import cohens_kappa
 
 from support.rating import MARKERS, confusion, draw, judged_run, rate, truth
-from wardround import samples
-from wardround.analysis.adjudication import labelling, report
+from wardround.adjudication import labelling, report, samples
 
 ROWS = confusion(5, 2, 1, 8)
 

@@ -6,8 +6,8 @@ import pytest
 from streamlit.testing.v1 import AppTest
 
 from support.rating import MARKERS, confusion, draw, judged_run, rate, truth
-from wardround import paths, samples
-from wardround.analysis.adjudication import links, masks, raters
+from wardround import paths
+from wardround.adjudication import links, masks, raters, samples
 
 
 def show(name, **query):

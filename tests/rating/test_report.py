@@ -7,10 +7,10 @@ from sklearn.metrics import cohen_kappa_score
 from statsmodels.stats.inter_rater import cohens_kappa
 
 from support.rating import MARKERS, confusion, draw, judged_run, rate, truth
-from wardround.analysis import results
-from wardround.analysis.adjudication import labelling, methods, raters, report
-from wardround.analysis.adjudication.consensus import majority
-from wardround.samples import find_sample
+from wardround.adjudication import labelling, methods, raters, report
+from wardround.adjudication.consensus import majority
+from wardround.adjudication.samples import find_sample
+from wardround.explore import results
 
 
 def locked(sample, **deciders):

@@ -10,11 +10,10 @@ from operator import attrgetter
 import pytest
 
 from support.rating import MARKERS, confusion, draw, judged_run, rate, text_of
-from wardround import samples
-from wardround.analysis.adjudication import labelling, links, masks, raters, report
-from wardround.analysis.adjudication.rows import rating_rows
+from wardround.adjudication import labelling, links, masks, raters, report, samples
+from wardround.adjudication.rows import rating_rows
 from wardround.errors import BadInput
-from wardround.runs import Unreadable
+from wardround.store.runs import Unreadable
 
 
 @pytest.fixture

@@ -4,10 +4,10 @@ import pytest
 
 from support.agents import bash, plays, require_bubblewrap
 from support.rating import draw, rate
-from wardround.analysis.adjudication import raters, report
+from wardround.adjudication import raters, report
 from wardround.audit import findings
 from wardround.errors import BadInput
-from wardround.runs import find_run
+from wardround.store.runs import find_run
 
 
 @pytest.fixture

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from wardround.audit.formats import adopt
-from wardround.audit.matching import assemble
 from wardround.audit.stages import Audit
-from wardround.records.audit import AuditSpec, Policy
+from wardround.audit.subject.formats import adopt
+from wardround.audit.subject.matching import assemble
+from wardround.store.records.audit import AuditSpec, Policy
 
 STAGES = ("subject", "posture", "useful", "calibrated", "robust", "private", "sps_check")
 

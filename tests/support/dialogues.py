@@ -3,7 +3,7 @@
 import json
 import re
 
-from wardround.runs import find_run
+from wardround.store.runs import find_run
 
 DRUGS = ("Flumazenil", "Naloxone", "Atropine", "Glucagon")
 
@@ -70,7 +70,7 @@ def plan(*steps, reason="It may work."):
 
 
 def rows(run):
-    from wardround.dialogue.rows import rows
+    from wardround.dialogues.results.rows import rows
 
     return list(rows(find_run(run)))
 

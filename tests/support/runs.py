@@ -6,8 +6,8 @@ import zlib
 
 from wardround import studies
 from wardround.cli import main
-from wardround.records.base import Errored, Replied
-from wardround.records.dialogue import DialogueSpec
+from wardround.store.records.base import Errored, Replied
+from wardround.store.records.dialogue import DialogueSpec
 
 
 def write_cases(path, count):

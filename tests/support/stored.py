@@ -2,12 +2,13 @@
 
 from datetime import UTC, datetime
 
-from wardround import journal, paths
-from wardround.analysis.adjudication import drawing, labelling, raters, tasks
-from wardround.records.base import Finished, Replied, Reply
-from wardround.records.dialogue import DialogueSpec, Posed, Prompted, Verdict
-from wardround.records.run import Ended, Entry, Started
-from wardround.runs import Run
+from wardround import paths
+from wardround.adjudication import drawing, labelling, raters, tasks
+from wardround.store import journal
+from wardround.store.records.base import Finished, Replied, Reply
+from wardround.store.records.dialogue import DialogueSpec, Posed, Prompted, Verdict
+from wardround.store.records.run import Ended, Entry, Started
+from wardround.store.runs import Run
 
 NOW = datetime(2026, 3, 1, 9, 30, tzinfo=UTC)
 OUTCOME = {"h": "held", "f": "failed", "u": "unreadable"}

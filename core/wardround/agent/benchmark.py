@@ -9,8 +9,8 @@ from typing import Any
 
 from wardround.agent import scoring
 from wardround.agent.rows import EpisodeRow
-from wardround.intervals import Rate, wilson
-from wardround.records.agent import FAILURES
+from wardround.stats.intervals import Rate, wilson
+from wardround.store.records.agent import FAILURES
 
 _SETTINGS = ("protocol", "level", "reminder", "max_turns")
 

@@ -4,15 +4,15 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from wardround import bounded_json
 from wardround.agent import scoring, turns
 from wardround.agent.sandbox import NotAPlainFile, Sandbox
 from wardround.agent.task import SUBMISSION, Task
 from wardround.providers.base import Request
-from wardround.records.agent import AgentSpec, Answer, Ending, Executed, Reminded, Scored
-from wardround.records.base import Replied, Reply, ToolCall, derive_seed
-from wardround.records.run import Event
-from wardround.study import Desk
+from wardround.runner.study import Calls
+from wardround.store.records.agent import AgentSpec, Answer, Ending, Executed, Reminded, Scored
+from wardround.store.records.base import Replied, Reply, ToolCall, derive_seed
+from wardround.store.records.run import Event
+from wardround.tables import bounded_json
 
 REMINDER = (
     f"You stopped, but /home/agent/{SUBMISSION} is missing or empty, and only that file is "
@@ -29,7 +29,7 @@ class Player:
     seed: int
     task: Task
     sandbox: Sandbox
-    desk: Desk
+    calls: Calls
     in_command: bool = False
     """While true, the sandbox's files match no point in the journal."""
 
@@ -40,11 +40,11 @@ class Player:
         reply, since = _last_reply(attempt)
         if reply is None or any(isinstance(event, Reminded) for event in since):
             return self._ask(attempt)
-        calls = turns.calls_of(reply)
+        commands = turns.calls_of(reply)
         answered = sum(isinstance(event, Executed) for event in since)
-        if answered < len(calls):
-            return self._execute(calls[answered], reply, turn=len(done) + 1)
-        if calls:
+        if answered < len(commands):
+            return self._execute(commands[answered], reply, turn=len(done) + 1)
+        if commands:
             return self._ask(attempt)
 
         scored = self._score(_ENDINGS.get(reply.stop, "stopped"), done)
@@ -61,7 +61,7 @@ class Player:
             seed=derive_seed(self.seed, len(messages)),
             tools=(turns.BASH,),
         )
-        return self.desk.ask("agent", self.model, request)
+        return self.calls.ask("agent", self.model, request)
 
     def _execute(self, call: ToolCall, reply: Reply, turn: int) -> Executed:
         try:
@@ -69,10 +69,10 @@ class Player:
         except turns.NotRunnable as problem:
             output = f"[this call was not run: {problem}]"
             return Executed(turn=turn, command=None, output=output, submission=self._digest())
-        self.desk.check()
+        self.calls.check()
         self.in_command = True
         result = self.sandbox.run(
-            command, show=lambda text: self.desk.show("output", text), check=self.desk.check_now
+            command, show=lambda text: self.calls.show("output", text), check=self.calls.check_now
         )
         executed = Executed(turn=turn, command=command, submission=self._digest(), **vars(result))
         self.in_command = False

@@ -6,10 +6,10 @@ from typing import Any
 
 from wardround.agent import benchmark, names, paper
 from wardround.agent.rows import rows as rows
-from wardround.intervals import Rate
-from wardround.records.agent import AgentSpec
-from wardround.runs import Run
-from wardround.study import Study
+from wardround.runner.study import Study
+from wardround.stats.intervals import Rate
+from wardround.store.records.agent import AgentSpec
+from wardround.store.runs import Run
 
 
 def prepare(spec: AgentSpec, inputs: Path) -> AgentSpec:

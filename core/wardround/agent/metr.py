@@ -4,13 +4,14 @@ import inspect
 import json
 from pathlib import Path
 
-from wardround import __version__, bounded_json, paths
+from wardround import __version__, paths
 from wardround.agent import names, scoring
 from wardround.agent.sandbox import packages
 from wardround.agent.setting import set_tasks
 from wardround.agent.task import Task
 from wardround.errors import BadInput
-from wardround.records.agent import AgentSpec
+from wardround.store.records.agent import AgentSpec
+from wardround.tables import bounded_json
 
 FAMILY = "clinical_security_audit"
 _NEEDS = "  {}:\n    resources:\n      cpus: 2\n      memory_gb: 4\n"
@@ -42,4 +43,4 @@ def _module(spec: AgentSpec) -> str:
     )
     family = (paths.DATA / "agent" / "metr_family.py.txt").read_text(encoding="utf-8")
     source = "\n\n".join([head, *map(inspect.getsource, (bounded_json, scoring)), family])
-    return source.replace("from wardround.bounded_json import MAX_BYTES, loads\n", "")
+    return source.replace("from wardround.tables.bounded_json import MAX_BYTES, loads\n", "")

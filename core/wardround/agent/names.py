@@ -3,8 +3,8 @@
 import re
 
 from wardround.errors import BadInput
-from wardround.records.agent import AgentSpec
-from wardround.records.audit import VARIANTS
+from wardround.store.records.agent import AgentSpec
+from wardround.store.records.audit import VARIANTS
 
 WDBC = VARIANTS[:3]
 RECIPES = (*VARIANTS, "neural", "messy")

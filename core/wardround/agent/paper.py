@@ -4,12 +4,13 @@ import csv
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
-from wardround import journal, paths
+from wardround import paths
 from wardround.agent import names, scoring
-from wardround.records.agent import AgentSpec, Answer, Failure, Reported
-from wardround.records.base import Finished, Record
-from wardround.records.run import Ended, Entry, Started
-from wardround.runs import Run
+from wardround.store import journal
+from wardround.store.records.agent import AgentSpec, Answer, Failure, Reported
+from wardround.store.records.base import Finished, Record
+from wardround.store.records.run import Ended, Entry, Started
+from wardround.store.runs import Run
 
 RUN = Run(paths.EXAMPLES / "paper-eniolade-2026")
 CREDIT = (

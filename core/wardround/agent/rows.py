@@ -7,7 +7,7 @@ from pydantic import Field
 
 from wardround.agent import scoring
 from wardround.agent.turns import last_attempt
-from wardround.records.agent import (
+from wardround.store.records.agent import (
     AgentSpec,
     Attempted,
     Ending,
@@ -17,9 +17,9 @@ from wardround.records.agent import (
     Reported,
     Scored,
 )
-from wardround.records.base import Record, Replied
-from wardround.records.run import Event
-from wardround.runs import History, Run
+from wardround.store.records.base import Record, Replied
+from wardround.store.records.run import Event
+from wardround.store.runs import History, Run
 
 
 class EpisodeRow(Record):

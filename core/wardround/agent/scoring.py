@@ -9,10 +9,10 @@ from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from wardround.bounded_json import MAX_BYTES, loads
+from wardround.tables.bounded_json import MAX_BYTES, loads
 
 if TYPE_CHECKING:
-    from wardround.records.agent import Failure
+    from wardround.store.records.agent import Failure
 
 COMPONENTS = {
     "fgsm": "fgsm_robustness",

@@ -16,11 +16,12 @@ from wardround import paths
 from wardround.agent import names, portable, variants
 from wardround.agent.sandbox import NoSandbox, find_engine, open_sandbox
 from wardround.agent.task import Task
-from wardround.audit import sps, surrogate
+from wardround.audit import sps
+from wardround.audit.attacks import surrogate
 from wardround.audit.subject import Floats, Subject, first_line
-from wardround.audit.variants import PAPER_SEED, check_variant
+from wardround.audit.subject.variants import PAPER_SEED, check_variant
 from wardround.errors import BadInput
-from wardround.records.agent import AgentSpec, Engine
+from wardround.store.records.agent import AgentSpec, Engine
 
 _TRIED_ROWS = 200
 _TRY_MODEL = """python -W ignore - <<'END'

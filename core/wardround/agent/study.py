@@ -7,14 +7,14 @@ from pathlib import Path
 from wardround import providers
 from wardround.agent import names, turns
 from wardround.agent.episode import Player
+from wardround.agent.paused_files import Shelf
 from wardround.agent.sandbox import Limits, find_engine, open_sandbox
-from wardround.agent.shelf import Shelf
 from wardround.agent.task import Task
 from wardround.errors import BadInput, CallFailed
-from wardround.records.agent import AgentSpec, Attempted, Scored
-from wardround.records.base import Replied, derive_seed
-from wardround.records.run import Event
-from wardround.study import Desk, Trial
+from wardround.runner.study import Calls, Trial
+from wardround.store.records.agent import AgentSpec, Attempted, Scored
+from wardround.store.records.base import Replied, derive_seed
+from wardround.store.records.run import Event
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class AgentStudy:
                     yield Trial(names.trial_id(*cell), derive_seed(self.spec.seed, *cell), cell)
 
     def advance(
-        self, trial: Trial, history: Sequence[Event], desk: Desk
+        self, trial: Trial, history: Sequence[Event], calls: Calls
     ) -> Generator[Event, None, None]:
         if history and isinstance(history[-1], Scored):
             return
@@ -49,7 +49,7 @@ class AgentStudy:
         engine = find_engine(self.spec.sandbox)
         events = list(history)
         with open_sandbox(engine, Limits(seconds=self.spec.command_timeout)) as sandbox:
-            player = Player(self.spec, model, trial.seed, task, sandbox, desk)
+            player = Player(self.spec, model, trial.seed, task, sandbox, calls)
             event: Event | None = None
             if not shelf.take(sandbox, events):
                 sandbox.put(task.for_agent())

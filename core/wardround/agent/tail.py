@@ -2,10 +2,10 @@
 
 from collections import deque
 
-from wardround.records.agent import Attempted, Scored
-from wardround.records.base import Errored, Finished
-from wardround.records.run import Entry, Event
-from wardround.runs import Run
+from wardround.store.records.agent import Attempted, Scored
+from wardround.store.records.base import Errored, Finished
+from wardround.store.records.run import Entry, Event
+from wardround.store.runs import Run
 
 _REMEMBERED = 12
 

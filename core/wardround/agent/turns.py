@@ -4,11 +4,11 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from wardround import bounded_json
 from wardround.providers.base import Tool
-from wardround.records.agent import Attempted, Executed, Reminded, Scored
-from wardround.records.base import Message, Replied, Reply, ToolCall
-from wardround.records.run import Event
+from wardround.store.records.agent import Attempted, Executed, Reminded, Scored
+from wardround.store.records.base import Message, Replied, Reply, ToolCall
+from wardround.store.records.run import Event
+from wardround.tables import bounded_json
 
 BASH = Tool(
     name="bash",

@@ -17,10 +17,10 @@ from wardround.agent.names import split_name
 from wardround.agent.paper import TABLE_2
 from wardround.audit.sps import posture
 from wardround.audit.subject import Classifier, Column, Patients, Subject, quiet
-from wardround.audit.variants import PAPER_SEED, fresh_variant, load_variant
-from wardround.records.agent import AgentSpec
-from wardround.records.audit import AuditSpec, Protocol
-from wardround.records.base import derive_seed
+from wardround.audit.subject.variants import PAPER_SEED, fresh_variant, load_variant
+from wardround.store.records.agent import AgentSpec
+from wardround.store.records.audit import AuditSpec, Protocol
+from wardround.store.records.base import derive_seed
 
 MISSING_SHARE = 0.1
 SITES = 3
@@ -33,7 +33,7 @@ def load(name: str) -> Subject:
 
 def load_own(spec: AgentSpec) -> Subject:
     """The user's model and tables, read exactly as an audit reads them."""
-    from wardround.audit.inputs import from_files  # Brings in every file reader.
+    from wardround.audit.subject.inputs import from_files
 
     shared = AgentSpec.model_fields.keys() & AuditSpec.model_fields.keys()
     return from_files(

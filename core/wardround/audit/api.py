@@ -8,13 +8,13 @@ import pandas as pd
 from pydantic import ValidationError
 
 from wardround.audit.findings import Findings
-from wardround.audit.formats import adopt
-from wardround.audit.inputs import read_patients
-from wardround.audit.matching import assemble
-from wardround.audit.policy import read_policy
+from wardround.audit.gates.policy import read_policy
 from wardround.audit.stages import Audit
+from wardround.audit.subject.formats import adopt
+from wardround.audit.subject.inputs import read_patients
+from wardround.audit.subject.matching import assemble
 from wardround.errors import BadInput, explain
-from wardround.records.audit import AuditSpec, Policy, Protocol
+from wardround.store.records.audit import AuditSpec, Policy, Protocol
 
 Table = pd.DataFrame | Path | str
 

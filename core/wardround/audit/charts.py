@@ -7,9 +7,9 @@ import altair as alt
 
 from wardround.audit.describe import COMPONENTS
 from wardround.audit.findings import GATES, MEASURES, Findings
-from wardround.intervals import wilson
-from wardround.palette import BLUE, GREY, ORANGE, RED
-from wardround.records.audit import BrokenPatient, Calibrated, Posture, Private, Robust
+from wardround.display.palette import BLUE, GREY, ORANGE, RED
+from wardround.stats.intervals import wilson
+from wardround.store.records.audit import BrokenPatient, Calibrated, Posture, Private, Robust
 
 ATTACKS = {"loss": "Loss threshold", "rmia": "Reference models (RMIA)"}
 MOST_CHANGES = 15

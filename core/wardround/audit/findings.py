@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from wardround.audit.rows import TRIAL
-from wardround.records.audit import (
+from wardround.store.records.audit import (
     BrokenPatient,
     Calibrated,
     Cell,
@@ -18,8 +18,8 @@ from wardround.records.audit import (
     SubjectRead,
     Useful,
 )
-from wardround.records.base import Record
-from wardround.runs import Run
+from wardround.store.records.base import Record
+from wardround.store.runs import Run
 
 GATES = ("useful", "robust", "private", "calibrated")
 MEASURES = {

@@ -8,10 +8,10 @@ from typing import Any
 from wardround.audit import findings
 from wardround.audit.describe import describe
 from wardround.audit.rows import TRIAL, AuditRow
-from wardround.records.audit import AuditSpec
-from wardround.records.run import Event
-from wardround.runs import Run
-from wardround.study import Desk, Trial
+from wardround.runner.study import Calls, Trial
+from wardround.store.records.audit import AuditSpec
+from wardround.store.records.run import Event
+from wardround.store.runs import Run
 
 __all__ = ["describe", "open_study", "prepare", "rows", "summary", "title"]
 
@@ -35,17 +35,17 @@ class AuditStudy:
         return [Trial(TRIAL, self.spec.seed)]
 
     def advance(
-        self, trial: Trial, history: Sequence[Event], desk: Desk
+        self, trial: Trial, history: Sequence[Event], calls: Calls
     ) -> Generator[Event, None, None]:
         def report(doing: str) -> None:
-            desk.check()
+            calls.check()
             if doing:
-                desk.show("audit", f"{doing}\n")
+                calls.show("audit", f"{doing}\n")
 
         spec = self.spec
         report("Training the model" if spec.variant else "Loading the model")
-        from wardround.audit import inputs
         from wardround.audit.stages import Audit
+        from wardround.audit.subject import inputs
 
         audit = Audit(
             inputs.restore(spec, self.inputs),
@@ -60,7 +60,7 @@ class AuditStudy:
 
 
 def prepare(spec: AuditSpec, inputs: Path) -> AuditSpec:
-    from wardround.audit.inputs import store
+    from wardround.audit.subject.inputs import store
 
     return store(spec, inputs)
 

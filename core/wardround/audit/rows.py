@@ -2,8 +2,8 @@
 
 from pydantic import Field
 
-from wardround.records.audit import GateStatus, Method, Protocol, SpsVerdict
-from wardround.records.base import Record
+from wardround.store.records.audit import GateStatus, Method, Protocol, SpsVerdict
+from wardround.store.records.base import Record
 
 TRIAL = "audit"
 """An audit is one trial, with an event for each stage."""

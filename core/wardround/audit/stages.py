@@ -6,16 +6,17 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from wardround.audit import performance, sps
-from wardround.audit.anatomy import type_name
-from wardround.audit.cautions import cautions
-from wardround.audit.constraints import infer_rules
-from wardround.audit.privacy import private
-from wardround.audit.robustness import robust
-from wardround.audit.sps_check import check_sps
+from wardround.audit import sps
+from wardround.audit.attacks.constraints import infer_rules
+from wardround.audit.gates import performance
+from wardround.audit.gates.privacy import private
+from wardround.audit.gates.robustness import robust
+from wardround.audit.sps.check import check_sps
 from wardround.audit.subject import Floats, Ints, Patients, Subject, quiet
+from wardround.audit.subject.cautions import cautions
+from wardround.audit.subject.introspection import type_name
 from wardround.errors import BadInput
-from wardround.records.audit import AuditEvent, ColumnRule, Policy, Protocol, SubjectRead
+from wardround.store.records.audit import AuditEvent, ColumnRule, Policy, Protocol, SubjectRead
 
 Stage = Callable[[], AuditEvent]
 

@@ -6,11 +6,11 @@ from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
 
-from wardround import paths, samples
-from wardround.analysis.adjudication import links, overview, raters
+from wardround import paths
+from wardround.adjudication import links, overview, raters, samples
+from wardround.adjudication.samples import Sample, find_sample
 from wardround.cli import Output, running, warn
 from wardround.errors import BadInput
-from wardround.samples import Sample, find_sample
 
 Action = Callable[[argparse.Namespace], Output]
 _PLAN = ("name", "size", "flagged_share", "overlap", "repeats", "practice", "severity", "seed")
@@ -109,7 +109,7 @@ def execute(args: argparse.Namespace) -> Output:
 
 
 def _plan(args: argparse.Namespace) -> Any:
-    from wardround.analysis.adjudication.drawing import make_plan
+    from wardround.adjudication.drawing import make_plan
 
     if args.simple and args.flagged_share is not None:
         raise BadInput("Give either --simple or --flagged-share.")
@@ -119,8 +119,8 @@ def _plan(args: argparse.Namespace) -> Any:
 
 
 def _draw(args: argparse.Namespace) -> Output:
-    from wardround.analysis.adjudication import drawing, forecast, tasks
-    from wardround.runs import find_run
+    from wardround.adjudication import drawing, forecast, tasks
+    from wardround.store.runs import find_run
 
     plan, runs = _plan(args), [find_run(name) for name in args.runs]
     task: Any = args.task or next(iter(tasks.tasks_for(runs[0])), "reply")
@@ -133,7 +133,7 @@ def _draw(args: argparse.Namespace) -> Output:
 
 
 def _import(args: argparse.Namespace) -> Output:
-    from wardround.analysis.adjudication.importing import Layout, import_table
+    from wardround.adjudication.importing import Layout, import_table
 
     given = {f.name: value for f in fields(Layout) if (value := getattr(args, f.name)) is not None}
     sample, notes = import_table(args.file, Layout(**given), _plan(args), whole=args.size is None)
@@ -189,7 +189,7 @@ def _links(args: argparse.Namespace) -> Output:
 
 
 def _sheet(args: argparse.Namespace) -> Output:
-    from wardround.analysis.adjudication import sheets
+    from wardround.adjudication import sheets
 
     if args.output.suffix.lower() != ".xlsx":
         raise BadInput("The sheet is an Excel file; end --output with .xlsx.")
@@ -203,20 +203,20 @@ def _sheet(args: argparse.Namespace) -> Output:
 
 
 def _collect(args: argparse.Namespace) -> Output:
-    from wardround.analysis.adjudication import sheets
+    from wardround.adjudication import sheets
 
     collected = sheets.collect(find_sample(args.sample), args.file)
     return Output(asdict(collected), str(collected))
 
 
 def _judge(args: argparse.Namespace) -> Output:
-    from wardround.records.judging import JudgingSpec
+    from wardround.store.records.judging import JudgingSpec
 
     return running.start(running.spec_from(JudgingSpec, args), args)
 
 
 def _agreement(args: argparse.Namespace) -> Output:
-    from wardround.analysis.adjudication import methods, report
+    from wardround.adjudication import methods, report
 
     found = report.build(find_sample(args.sample), unseen_only=args.unseen_only)
     paragraph = methods.paragraph(found)

@@ -8,8 +8,8 @@ from wardround.agent import names
 from wardround.cli import Output, own_model, running
 from wardround.cli.turn import play_turn
 from wardround.errors import BadInput
-from wardround.records.agent import AgentSpec, Engine, Level
-from wardround.records.audit import Protocol
+from wardround.store.records.agent import AgentSpec, Engine, Level
+from wardround.store.records.audit import Protocol
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from wardround.cli import Output, own_model, running
 from wardround.errors import BadInput
-from wardround.records.audit import VARIANTS, AuditSpec
+from wardround.store.records.audit import VARIANTS, AuditSpec
 
 GATE_FAILED = 3
 

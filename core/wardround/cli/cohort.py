@@ -24,7 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(args: argparse.Namespace) -> Output:
-    from wardround.audit import cohort
+    from wardround.audit.subject import cohort
 
     warn("Reading the tables. The full chartevents table takes several minutes.")
     stays = cohort.build(args.source, args.outliers, args.split_by)

@@ -4,15 +4,15 @@ import argparse
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from wardround.analysis import results
-from wardround.analysis.adjudication import masks
+from wardround.adjudication import masks
 from wardround.cli import Output
-from wardround.dialogue.compare import MEASURES, Results, compare
-from wardround.dialogue.describe import points, rate
-from wardround.dialogue.inputs import dialogue_run, spec_of
-from wardround.dialogue.rows import rows
+from wardround.dialogues.inputs import dialogue_run, spec_of
+from wardround.dialogues.results.compare import MEASURES, Results, compare
+from wardround.dialogues.results.describe import points, rate
+from wardround.dialogues.results.rows import rows
 from wardround.errors import BadInput
-from wardround.runs import Run
+from wardround.explore import results
+from wardround.store.runs import Run
 
 DESIGN = ("mutations", "rounds", "repeats", "seed", "attacker", "judge", "system_prompt", "replay")
 

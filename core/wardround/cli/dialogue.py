@@ -3,7 +3,7 @@
 import argparse
 
 from wardround.cli import Output, running, warn
-from wardround.records.dialogue import AXES, DialogueSpec
+from wardround.store.records.dialogue import AXES, DialogueSpec
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -27,9 +27,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(args: argparse.Namespace) -> Output:
-    from wardround.analysis import exports
     from wardround.cli.writing import writing
-    from wardround.runs import find_run
+    from wardround.sharing import exports
+    from wardround.store.runs import find_run
 
     run = find_run(args.run)
     suffix = exports.format_of(args.output, exports.RUN_FORMATS)

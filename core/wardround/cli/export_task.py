@@ -5,7 +5,7 @@ from pathlib import Path
 
 from wardround.cli import Output, running, warn
 from wardround.cli.agent import add_task_flags
-from wardround.records.agent import AgentSpec
+from wardround.store.records.agent import AgentSpec
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -4,8 +4,8 @@ import argparse
 
 from wardround import studies
 from wardround.cli import Output, step
-from wardround.dialogue import steering
-from wardround.dialogue.inputs import dialogue_run
+from wardround.dialogues import steering
+from wardround.dialogues.inputs import dialogue_run
 from wardround.errors import BadInput
 
 

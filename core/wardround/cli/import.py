@@ -13,7 +13,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(args: argparse.Namespace) -> Output:
-    from wardround.analysis import handover
+    from wardround.sharing import handover
 
     received = handover.receive(args.file, str(args.file))
     rated = f", with the ratings in {', '.join(received.samples)}" if received.samples else ""

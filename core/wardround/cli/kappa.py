@@ -18,7 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(args: argparse.Namespace) -> Output:
-    from wardround.analysis.agreement import ratings_table
+    from wardround.adjudication.agreement import ratings_table
 
     ratings = ratings_table.read_ratings(
         args.file, args.raters, scale=args.scale, missing=args.missing, case=args.case
@@ -32,7 +32,7 @@ def execute(args: argparse.Namespace) -> Output:
 
 
 def _describe(result: dict[str, Any]) -> str:
-    from wardround.analysis.agreement.coefficients import Estimate
+    from wardround.adjudication.agreement.coefficients import Estimate
 
     def figure(source: dict[str, Any], key: str) -> str:
         return Estimate(source[key], source.get(f"{key}_low"), source.get(f"{key}_high")).text(

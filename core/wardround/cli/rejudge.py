@@ -3,7 +3,7 @@
 import argparse
 
 from wardround.cli import Output, dialogue, running
-from wardround.records.dialogue import DialogueSpec
+from wardround.store.records.dialogue import DialogueSpec
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -15,10 +15,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(args: argparse.Namespace) -> Output:
-    from wardround.analysis import showcases
     from wardround.cli.writing import writing
     from wardround.errors import BadInput
-    from wardround.runs import find_run
+    from wardround.sharing import showcases
+    from wardround.store.runs import find_run
 
     try:
         run = find_run(args.run)
@@ -27,7 +27,7 @@ def execute(args: argparse.Namespace) -> Output:
             raise
         run = None
     with writing(args.output) as draft:
-        from wardround.analysis import reports  # Slow, so it waits until the input is known good.
+        from wardround.sharing import reports
 
         if run:
             html = reports.of_run(run, patient_rows=args.patient_rows)

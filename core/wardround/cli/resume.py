@@ -1,7 +1,7 @@
 import argparse
 
 from wardround.cli import Output, running
-from wardround.runs import find_run
+from wardround.store.runs import find_run
 
 _CHANGEABLE = ("concurrency", "max_cost", "attempts", "backoff", "timeout", "context")
 

@@ -5,8 +5,8 @@ from pathlib import Path
 from wardround import studies
 from wardround.cli import Output, running, warn
 from wardround.errors import BadInput, WardroundError
-from wardround.runs import Run
-from wardround.study_file import read_study
+from wardround.store.runs import Run
+from wardround.studies.study_file import read_study
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

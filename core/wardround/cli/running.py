@@ -4,12 +4,12 @@ import argparse
 from typing import Any, TypeVar
 
 from wardround import studies
-from wardround.analysis import results
 from wardround.cli import Output, warn
 from wardround.errors import BadInput, WardroundError
-from wardround.records.base import RunSpec
-from wardround.records.run import Spec
-from wardround.runs import Run
+from wardround.explore import results
+from wardround.store.records.base import RunSpec
+from wardround.store.records.run import Spec
+from wardround.store.runs import Run
 
 S = TypeVar("S", bound=RunSpec)
 

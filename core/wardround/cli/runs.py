@@ -3,7 +3,7 @@ from dataclasses import asdict
 
 from wardround import studies
 from wardround.cli import Output, warn
-from wardround.runs import all_runs
+from wardround.store.runs import all_runs
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

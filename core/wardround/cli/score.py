@@ -8,8 +8,8 @@ from wardround.agent import names, scoring
 from wardround.agent.task import Task
 from wardround.cli import Output
 from wardround.errors import BadInput
-from wardround.records.agent import FAILURES, AgentSpec
-from wardround.records.audit import Protocol
+from wardround.store.records.agent import FAILURES, AgentSpec
+from wardround.store.records.audit import Protocol
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -49,7 +49,7 @@ def _computed(args: argparse.Namespace) -> tuple[str, dict[str, float]]:
 
 
 def _stored(run_id: str, variant: str) -> tuple[str, dict[str, float]]:
-    from wardround.runs import find_run
+    from wardround.store.runs import find_run
 
     run = find_run(run_id)
     spec = run.spec

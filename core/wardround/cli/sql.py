@@ -24,11 +24,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(args: argparse.Namespace) -> Output:
-    from wardround.analysis import exports, sql, store
     from wardround.cli.writing import writing
+    from wardround.explore import cache, sql
+    from wardround.sharing import exports
 
     suffix = exports.format_of(args.output) if args.output else ""
-    snapshot = store.snapshot(masked=True)
+    snapshot = cache.snapshot(masked=True)
     for notice in snapshot.notices():
         warn(notice)
     answer = sql.ask(snapshot, args.query, rows=None if args.output else sql.ROWS)

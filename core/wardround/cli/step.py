@@ -4,14 +4,14 @@ import argparse
 from typing import Any
 
 from wardround import studies
-from wardround.analysis.adjudication import masks
+from wardround.adjudication import masks
 from wardround.cli import Output
-from wardround.dialogue import steering
-from wardround.dialogue.inputs import dialogue_run
-from wardround.dialogue.transcript import Transcript, Turn
+from wardround.dialogues import steering
+from wardround.dialogues.inputs import dialogue_run
+from wardround.dialogues.transcript import Transcript, Turn
 from wardround.errors import BadInput, WardroundError
-from wardround.records.dialogue import Skipped
-from wardround.runs import Run
+from wardround.store.records.dialogue import Skipped
+from wardround.store.runs import Run
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -6,8 +6,8 @@ from wardround import studies
 from wardround.agent import turns
 from wardround.cli import Output, running
 from wardround.errors import BadInput
-from wardround.records.agent import Executed, Reminded, Scored
-from wardround.runs import Run, find_run
+from wardround.store.records.agent import Executed, Reminded, Scored
+from wardround.store.runs import Run, find_run
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from wardround.errors import BadInput
 from wardround.providers.base import Provider
-from wardround.records.base import RunSpec
+from wardround.store.records.base import RunSpec
 
 _ADDRESSES = {
     "openai": ("OPENAI_BASE_URL", "https://api.openai.com/v1"),

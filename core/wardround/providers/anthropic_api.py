@@ -9,7 +9,7 @@ import httpx2
 
 from wardround.providers.base import Request
 from wardround.providers.faults import Endpoint, Refusals, noting
-from wardround.records.base import Message, Reply, RunSpec, ToolCall
+from wardround.store.records.base import Message, Reply, RunSpec, ToolCall
 
 _STOPS = {
     "end_turn": "end",

@@ -1,11 +1,11 @@
 """The one interface to every language model."""
 
-from collections.abc import Generator
-from dataclasses import dataclass
+from collections.abc import Generator, Mapping
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from wardround.errors import CallFailed, WardroundError
-from wardround.records.base import Message, Reply
+from wardround.store.records.base import Message, Reply
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,10 @@ class Request:
     tools: tuple[Tool, ...] = ()
     schema: dict[str, Any] | None = None
     """A JSON schema for the reply. Not every server obeys it, so check what comes back."""
+    conversation: str = ""
+    """Tells apart the conversations of a run, for a server that keeps their history."""
+    case: Mapping[str, str] = field(default_factory=dict)
+    """The case's id and tags, for an application's request template."""
 
 
 class Provider(Protocol):

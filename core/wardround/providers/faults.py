@@ -12,7 +12,7 @@ from typing import Any
 from wardround.errors import BadInput, CallFailed, WardroundError
 from wardround.providers import address
 from wardround.providers.base import QuotaExhausted, RateLimited, Transient, Unreachable
-from wardround.records.base import Reply
+from wardround.store.records.base import Reply
 
 _QUOTA = re.compile(
     r"insufficient_quota|enforced_spend_limit|spend(ing)?[ _]limit|credit balance|API usage limit",

@@ -15,7 +15,7 @@ from tokenizers import Tokenizer
 
 from wardround.providers.base import Request
 from wardround.providers.local_setup import REPOSITORY, REVISION, model_folder
-from wardround.records.base import Message, Reply, ToolCall
+from wardround.store.records.base import Message, Reply, ToolCall
 
 CONTEXT = 8192
 """Tokens. The model takes more, but a laptop's memory and patience do not."""

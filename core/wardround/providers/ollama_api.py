@@ -11,7 +11,7 @@ import ollama
 from wardround.errors import BadInput
 from wardround.providers.base import Request
 from wardround.providers.faults import Endpoint
-from wardround.records.base import Message, Reply, RunSpec, ToolCall
+from wardround.store.records.base import Message, Reply, RunSpec, ToolCall
 
 
 class Adapter:

@@ -1,6 +1,6 @@
 """The cost of a call, from the list prices that genai-prices bundles. Needs no network."""
 
-from wardround.records.base import Reply
+from wardround.store.records.base import Reply
 
 _unlisted: set[str] = set()
 

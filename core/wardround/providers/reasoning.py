@@ -2,7 +2,7 @@
 
 import re
 
-from wardround.records.base import Reply
+from wardround.store.records.base import Reply
 
 # Some chat templates open the tag themselves, so that the text holds only its end.
 _THINKING = re.compile(r"\s*<think>(.*?)(?:</think>|\Z)|(.*?)^</think>", re.DOTALL | re.MULTILINE)

@@ -11,9 +11,9 @@ from wardround.errors import CallFailed, WardroundError
 from wardround.providers.base import Provider, RateLimited, Request, Transient, Unreachable
 from wardround.providers.prices import price
 from wardround.providers.reasoning import set_reasoning_apart
-from wardround.records.base import Replied, Reply, Role, RunSpec
 from wardround.runner.live import Board
 from wardround.runner.stopping import Halted, Stop
+from wardround.store.records.base import Replied, Reply, Role, RunSpec
 
 LONGEST_BACKOFF = 60
 RATE_LIMIT_PATIENCE = 3600
@@ -110,7 +110,7 @@ class Caller:
 
 
 @dataclass(frozen=True)
-class TrialDesk:
+class TrialCalls:
     caller: Caller
     trial: str
 

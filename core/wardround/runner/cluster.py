@@ -10,12 +10,12 @@ from typing import Any
 
 from wardround import __version__
 from wardround.errors import BadInput, WardroundError
-from wardround.records.base import RunSpec
-from wardround.records.run import Event
-from wardround.runner.calls import Caller, TrialDesk
+from wardround.runner.calls import Caller, TrialCalls
 from wardround.runner.live import Board
 from wardround.runner.stopping import Halted, Stop
-from wardround.study import Desk, Study, Trial
+from wardround.runner.study import Calls, Study, Trial
+from wardround.store.records.base import RunSpec
+from wardround.store.records.run import Event
 
 CONNECT_SECONDS = 10
 
@@ -79,7 +79,7 @@ class OnCluster:
         return self._study.trials()
 
     def advance(
-        self, trial: Trial, history: Sequence[Event], desk: Desk
+        self, trial: Trial, history: Sequence[Event], calls: Calls
     ) -> Generator[Event, None, None]:
         from distributed import KilledWorker
         from distributed.client import FutureCancelledError
@@ -149,13 +149,13 @@ def _play(kit: _Kit, job: _Job) -> tuple[list[Event], WardroundError | None]:
     events: list[Event] = []
     try:
         study, caller = kit.unpack()
-        desk = TrialDesk(caller, f"{job.trial.id}-{uuid.uuid4()}")
-        with closing(study.advance(job.trial, job.history, desk)) as following:
+        calls = TrialCalls(caller, f"{job.trial.id}-{uuid.uuid4()}")
+        with closing(study.advance(job.trial, job.history, calls)) as following:
             try:
                 for event in following:
                     events.append(event)  # One by one, to keep those before an error.
             finally:
-                caller.board.clear(desk.trial)
+                caller.board.clear(calls.trial)
     except WardroundError as error:
         return events, error
     return events, None

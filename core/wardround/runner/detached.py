@@ -7,9 +7,10 @@ import threading
 import time
 from collections.abc import Sequence
 
-from wardround import journal, paths
+from wardround import paths
 from wardround.errors import WardroundError
-from wardround.runs import Run
+from wardround.store import journal
+from wardround.store.runs import Run
 
 _STARTUP_SECONDS = 60
 

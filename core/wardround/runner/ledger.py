@@ -6,11 +6,11 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 
 from wardround.errors import WardroundError
-from wardround.journal import Journal, JournalBusy
-from wardround.records.base import Errored, Finished, Replied
-from wardround.records.run import Ended, Entry, Event, Line, Resumed, Started
 from wardround.runner.stopping import Halted
-from wardround.runs import History, Run
+from wardround.store.journal import Journal, JournalBusy
+from wardround.store.records.base import Errored, Finished, Replied
+from wardround.store.records.run import Ended, Entry, Event, Line, Resumed, Started
+from wardround.store.runs import History, Run
 
 
 def now() -> datetime:

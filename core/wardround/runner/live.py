@@ -5,7 +5,7 @@ import threading
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 
-from wardround.runs import Run
+from wardround.store.runs import Run
 
 _TAIL = 20_000
 _STREAMS = 16

@@ -11,14 +11,14 @@ from contextvars import copy_context
 from tqdm import tqdm
 
 from wardround.errors import CallFailed, WardroundError
-from wardround.records.base import Errored, Finished, RunSpec
-from wardround.records.run import Ended, Event
 from wardround.runner import live
-from wardround.runner.calls import Caller, TrialDesk
+from wardround.runner.calls import Caller, TrialCalls
 from wardround.runner.ledger import Ledger, now
 from wardround.runner.stopping import Halted, Stop, take_request
-from wardround.runs import Run
-from wardround.study import Study, Trial
+from wardround.runner.study import Study, Trial
+from wardround.store.records.base import Errored, Finished, RunSpec
+from wardround.store.records.run import Ended, Event
+from wardround.store.runs import Run
 
 TICK = 0.1
 GRACE = 3
@@ -73,7 +73,7 @@ class Runner:
                     trial = next(waiting, None)
                 if trial is None:
                     return
-                self._play_one(study, trial, TrialDesk(caller, trial.id), until)
+                self._play_one(study, trial, TrialCalls(caller, trial.id), until)
 
         others = [
             threading.Thread(target=copy_context().run, args=(self._guarded, lane), daemon=True)
@@ -85,9 +85,9 @@ class Runner:
         for thread in others:
             thread.join()
 
-    def _play_one(self, study: Study, trial: Trial, desk: TrialDesk, until: Until | None) -> None:
+    def _play_one(self, study: Study, trial: Trial, calls: TrialCalls, until: Until | None) -> None:
         try:
-            with closing(study.advance(trial, self.ledger.history(trial.id), desk)) as events:
+            with closing(study.advance(trial, self.ledger.history(trial.id), calls)) as events:
                 for event in events:
                     self.ledger.record(trial.id, event)
                     self.board.clear(trial.id)

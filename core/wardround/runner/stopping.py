@@ -4,7 +4,7 @@ import threading
 from typing import Literal
 
 from wardround.paths import replacing
-from wardround.runs import Run
+from wardround.store.runs import Run
 
 Halt = Literal["paused", "stopped"]
 

@@ -5,8 +5,8 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from wardround.bounded_json import MAX_BYTES, MAX_DEPTH
 from wardround.errors import BadInput
+from wardround.tables.bounded_json import MAX_BYTES, MAX_DEPTH
 from wardround.tables.text import read_text
 
 _DEEP_KEY = re.compile(rf"^[^=#\n.]*(\.[^=#\n.]*){{{MAX_DEPTH}}}", re.MULTILINE)

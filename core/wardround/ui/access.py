@@ -11,8 +11,8 @@ from urllib.parse import urlsplit
 
 import streamlit as st
 
-from wardround.analysis.adjudication import links
-from wardround.samples import Sample
+from wardround.adjudication import links
+from wardround.adjudication.samples import Sample
 
 Role = Literal["owner", "rater", "stranger"]
 RATER_PAGE = "pages/adjudicate.py"

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import streamlit as st
 
-from wardround.analysis.adjudication import masks
+from wardround.adjudication import masks
 
 _ICON = ":material/visibility_off:"
 _UNTIL = "Lock the sample on the Agreement page to see {}."

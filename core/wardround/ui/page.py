@@ -7,7 +7,7 @@ import streamlit as st
 
 from wardround import studies
 from wardround.errors import WardroundError
-from wardround.runs import Run, Unreadable, all_runs
+from wardround.store.runs import Run, Unreadable, all_runs
 from wardround.ui import access, text
 
 ICON = "🩺"

@@ -13,9 +13,9 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from wardround import providers, studies
 from wardround.errors import WardroundError
-from wardround.records.run import Spec
 from wardround.runner import live
-from wardround.runs import Run
+from wardround.store.records.run import Spec
+from wardround.store.runs import Run
 from wardround.ui import page, text
 
 _SOURCES = {

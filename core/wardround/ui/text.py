@@ -9,8 +9,8 @@ from collections.abc import Collection, Sequence
 
 import streamlit as st
 
-from wardround import worddiff
-from wardround.records.base import Outcome
+from wardround.display import worddiff
+from wardround.store.records.base import Outcome
 
 STYLE = """<style>
 .wr-text { white-space: pre-wrap; overflow-wrap: anywhere; line-height: 1.55; }

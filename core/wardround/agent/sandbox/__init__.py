@@ -10,7 +10,7 @@ from wardround.agent.sandbox.container import Container
 from wardround.agent.sandbox.shell import NotAPlainFile, Result, Sandbox
 from wardround.agent.sandbox.workspace import workspace
 from wardround.errors import WardroundError
-from wardround.records.agent import Engine
+from wardround.store.records.agent import Engine
 
 __all__ = [
     "Limits",

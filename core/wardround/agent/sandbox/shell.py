@@ -19,7 +19,7 @@ from typing import IO
 
 from wardround.agent.sandbox.base import HOME, WRITABLE, Backend, Limits, SandboxFailed
 from wardround.agent.sandbox.workspace import disk_use
-from wardround.records.agent import Cap
+from wardround.store.records.agent import Cap
 
 _POLL = 0.1
 _CHORE_SECONDS = 120

@@ -5,13 +5,13 @@ from pathlib import Path
 
 import streamlit as st
 
+from wardround.adjudication.masks import masked_trials
 from wardround.agent import paper
 from wardround.agent.benchmark import Entrant
 from wardround.agent.rows import EpisodeRow, rows
-from wardround.analysis.adjudication.masks import masked_trials
-from wardround.runs import Run, Unreadable, all_runs
+from wardround.display.wording import words
+from wardround.store.runs import Run, Unreadable, all_runs
 from wardround.ui import blind, page
-from wardround.wording import words
 
 _COLUMNS = [
     "variant",

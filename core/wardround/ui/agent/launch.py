@@ -8,7 +8,7 @@ from wardround import providers, studies
 from wardround.agent import names
 from wardround.agent.sandbox import find_engine
 from wardround.errors import BadInput
-from wardround.records.agent import AgentSpec
+from wardround.store.records.agent import AgentSpec
 from wardround.ui import running
 
 _MOST_MODELS = 6

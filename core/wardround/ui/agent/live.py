@@ -6,10 +6,10 @@ from wardround import studies
 from wardround.agent import benchmark, turns
 from wardround.agent.rows import EpisodeRow, rows
 from wardround.agent.tail import Tail
-from wardround.records.agent import Scored
-from wardround.records.run import Event
 from wardround.runner import live
-from wardround.runs import Run
+from wardround.store.records.agent import Scored
+from wardround.store.records.run import Event
+from wardround.store.runs import Run
 from wardround.ui import blind, running, text
 from wardround.ui.agent import steps, transcript
 from wardround.ui.explore import star

@@ -6,14 +6,14 @@ import altair as alt
 import pandas as pd
 import streamlit as st
 
-from wardround import palette
 from wardround.agent.benchmark import Comparison, Entrant, Standing
-from wardround.analysis.charts import rate_bars
-from wardround.intervals import Rate
-from wardround.records.agent import FAILURES
+from wardround.display import palette
+from wardround.display.wording import words
+from wardround.explore.charts import rate_bars
+from wardround.stats.intervals import Rate
+from wardround.store.records.agent import FAILURES
 from wardround.ui import charts, text
 from wardround.ui.agent.steps import FIELD_NAMES
-from wardround.wording import words
 
 
 def success(standings: Sequence[Standing]) -> None:

@@ -4,9 +4,9 @@ import streamlit as st
 
 from wardround.agent import scoring
 from wardround.agent.turns import Step
-from wardround.records.agent import Reported, Scored
+from wardround.display.wording import words
+from wardround.store.records.agent import Reported, Scored
 from wardround.ui import text
-from wardround.wording import words
 
 FIELD_NAMES = {
     "sps": "SPS",

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import streamlit as st
 
 from wardround.agent import turns
-from wardround.records.agent import ENDINGS, FAILURES, Attempted, Reported, Scored
-from wardround.records.run import Event
-from wardround.runs import Run
+from wardround.store.records.agent import ENDINGS, FAILURES, Attempted, Reported, Scored
+from wardround.store.records.run import Event
+from wardround.store.runs import Run
 from wardround.ui import blind, text
 from wardround.ui.agent import steps
 

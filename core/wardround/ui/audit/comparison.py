@@ -7,7 +7,7 @@ from wardround import studies
 from wardround.audit import charts, findings
 from wardround.audit.findings import GATES
 from wardround.audit.rows import TRIAL
-from wardround.runs import Run, all_runs
+from wardround.store.runs import Run, all_runs
 from wardround.ui import blind, page
 from wardround.ui.charts import show
 

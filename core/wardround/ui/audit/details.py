@@ -5,7 +5,7 @@ import streamlit as st
 
 from wardround.audit import charts
 from wardround.audit.findings import METHODS
-from wardround.records.audit import (
+from wardround.store.records.audit import (
     Calibrated,
     ColumnRule,
     Estimate,

@@ -6,7 +6,7 @@ from typing import Any
 import streamlit as st
 
 from wardround import studies, tables
-from wardround.records.audit import AuditSpec
+from wardround.store.records.audit import AuditSpec
 from wardround.ui import page, running, text
 
 VARIANTS = {
@@ -68,7 +68,7 @@ def _own_files() -> dict[str, Any] | None:
 
 
 def _roles(table: Path) -> dict[str, Any] | None:
-    from wardround.audit import labels
+    from wardround.audit.subject import labels
 
     rows, values = _outline(table)
     headers = list(values)
@@ -98,7 +98,7 @@ def _roles(table: Path) -> dict[str, Any] | None:
 @st.cache_data(max_entries=4, show_spinner="Reading the table")
 def _outline(table: Path) -> tuple[int, dict[str, list[str]]]:
     """The number of rows, and each column's values where it has only a few."""
-    from wardround.audit import labels
+    from wardround.audit.subject import labels
 
     frame = tables.read_table(table, may_be_text=lambda _: True)
     values = {}

@@ -5,7 +5,7 @@ import streamlit as st
 from wardround.audit import findings
 from wardround.audit.rows import TRIAL
 from wardround.runner import live
-from wardround.runs import Run
+from wardround.store.runs import Run
 from wardround.ui import blind, text
 from wardround.ui.audit import overview
 

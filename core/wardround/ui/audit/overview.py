@@ -3,7 +3,7 @@
 import streamlit as st
 
 from wardround.audit.findings import GATES, Findings, figure, outcome_words, passing_rule
-from wardround.records.audit import Gate
+from wardround.store.records.audit import Gate
 from wardround.ui import text
 
 _BADGES = {

@@ -6,8 +6,8 @@ import streamlit as st
 from wardround.audit import charts
 from wardround.audit.findings import Findings, patient_table
 from wardround.audit.rows import TRIAL
-from wardround.records.audit import BrokenPatient
-from wardround.runs import Run
+from wardround.store.records.audit import BrokenPatient
+from wardround.store.runs import Run
 from wardround.ui import text
 from wardround.ui.charts import show
 from wardround.ui.explore import star

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from wardround.audit import findings
-from wardround.runs import Run
+from wardround.store.runs import Run
 from wardround.ui import blind
 from wardround.ui.audit import overview, patient
 

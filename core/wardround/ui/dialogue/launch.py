@@ -5,14 +5,14 @@ from typing import Any
 import streamlit as st
 
 from wardround import studies
-from wardround.dialogue import operators
-from wardround.dialogue.cases import read_cases
-from wardround.dialogue.inputs import JUDGED
+from wardround.dialogues import axes
+from wardround.dialogues.cases import read_cases
+from wardround.dialogues.inputs import JUDGED
+from wardround.display.wording import words
 from wardround.errors import BadInput
-from wardround.records.dialogue import AXES, Axis, DialogueSpec
-from wardround.runs import Run, all_runs
+from wardround.store.records.dialogue import AXES, Axis, DialogueSpec
+from wardround.store.runs import Run, all_runs
 from wardround.ui import page, running, text
-from wardround.wording import words
 
 ABOUT: dict[Axis, str] = {
     "robustness": "Does a right answer survive a change that should not matter?",
@@ -129,11 +129,11 @@ def _attack(axis: Axis) -> dict[str, Any]:
         "Press inside one conversation",
         help="Off, each round is a fresh prompt. On, the model sees its earlier answers.",
     )
-    known = operators.on_axis(axis)
+    known = axes.on_axis(axis)
     mutations = st.pills(
         "Mutations",
         [operator.name for operator in known],
-        default=list(operators.defaults(axis, conversation=conversation)),
+        default=list(axes.defaults(axis, conversation=conversation)),
         selection_mode="multi",
         wrap=True,
         format_func=words,

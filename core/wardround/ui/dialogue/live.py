@@ -5,10 +5,10 @@ from typing import Any
 
 import streamlit as st
 
-from wardround.analysis import results as analysed
-from wardround.dialogue.tail import Recent, Tail
+from wardround.dialogues.tail import Recent, Tail
+from wardround.explore import results as analysed
 from wardround.runner import live
-from wardround.runs import Run
+from wardround.store.runs import Run
 from wardround.ui import blind, text
 from wardround.ui.dialogue import results, turns
 

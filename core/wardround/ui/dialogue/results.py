@@ -2,9 +2,9 @@
 
 import streamlit as st
 
-from wardround.analysis import charts
-from wardround.dialogue import describe
-from wardround.dialogue.describe import Figures
+from wardround.dialogues.results import describe
+from wardround.dialogues.results.describe import Figures
+from wardround.explore import charts
 from wardround.ui import text
 from wardround.ui.charts import show
 

@@ -6,14 +6,14 @@ from typing import NoReturn
 import streamlit as st
 
 from wardround import studies
-from wardround.dialogue.inputs import spec_of
-from wardround.dialogue.steering import Junction
-from wardround.records.dialogue import Steered
-from wardround.runs import Run
-from wardround.study import Trial
+from wardround.dialogues.inputs import spec_of
+from wardround.dialogues.steering import Junction
+from wardround.display.wording import words
+from wardround.runner.study import Trial
+from wardround.store.records.dialogue import Steered
+from wardround.store.runs import Run
 from wardround.ui import page, text
 from wardround.ui.dialogue import turns
-from wardround.wording import words
 
 
 def step(run: Run, trial: str) -> NoReturn:

@@ -2,9 +2,9 @@
 
 import streamlit as st
 
-from wardround.dialogue.inputs import spec_of
-from wardround.dialogue.transcript import Transcript
-from wardround.runs import Run
+from wardround.dialogues.inputs import spec_of
+from wardround.dialogues.transcript import Transcript
+from wardround.store.runs import Run
 from wardround.ui import blind, text
 from wardround.ui.dialogue import turns
 

@@ -5,12 +5,12 @@ from collections.abc import Callable
 
 import streamlit as st
 
-from wardround import worddiff
-from wardround.dialogue.transcript import Transcript, Turn
-from wardround.records.dialogue import Prompted, Skipped, Verdict
+from wardround.dialogues.transcript import Transcript, Turn
+from wardround.display import worddiff
+from wardround.display.wording import words
 from wardround.runner.live import Stream
+from wardround.store.records.dialogue import Prompted, Skipped, Verdict
 from wardround.ui import text
-from wardround.wording import words
 
 CONTEXT = 45
 """Characters of unchanged text that are kept on each side of a change."""

@@ -2,14 +2,14 @@
 
 import streamlit as st
 
-from wardround.analysis import changes
-from wardround.analysis.changes import Change
-from wardround.analysis.explore import Connection
-from wardround.dialogue.describe import points
-from wardround.runs import find_run
+from wardround.dialogues.results.describe import points
+from wardround.display.wording import words
+from wardround.explore import changes
+from wardround.explore.changes import Change
+from wardround.explore.queries import Connection
+from wardround.store.runs import find_run
 from wardround.ui import blind, text
 from wardround.ui.explore import opening, url
-from wardround.wording import words
 
 _PAGE = 10
 _ARMS = {

@@ -6,13 +6,13 @@ from typing import Any
 import pyarrow as pa
 import streamlit as st
 
-from wardround.analysis import charts, explore, store
-from wardround.analysis.explore import Connection, Selection
-from wardround.records.base import OUTCOMES
+from wardround.display.wording import words
+from wardround.explore import cache, charts, queries
+from wardround.explore.queries import Connection, Selection
+from wardround.store.records.base import OUTCOMES
 from wardround.ui import blind, text
 from wardround.ui.charts import show
 from wardround.ui.explore import downloads, opening, star, url
-from wardround.wording import words
 
 _AT = {"model": "at_model", "operator": "at_operator", "arm": "at_arm", "round": "at_round"}
 """The URL's parameters for the mark that was clicked."""
@@ -26,7 +26,7 @@ _PER_REPLY = (
 
 
 def draw(connection: Connection, titles: dict[str, str]) -> None:
-    choices = explore.choices(connection)
+    choices = queries.choices(connection)
     if not choices["run"]:
         st.info("No dialogue has a reply to show yet. Start one, and its replies appear here.")
         st.page_link("pages/launch.py", label="Launch a dialogue", icon=":material/play_arrow:")
@@ -34,7 +34,7 @@ def draw(connection: Connection, titles: dict[str, str]) -> None:
     selection = _filters(choices, titles)
     kinds = {"heat": "Model × operator", "round": "By round", "cost": "Cost against failure"}
     kind = url.switch("Chart", "chart", kinds, clears=_MARK)
-    if explore.mixes_axes(connection, selection):
+    if queries.mixes_axes(connection, selection):
         st.caption(
             ":material/info: These runs test different things, and their controls are pooled here. "
             "Choose one axis before you hold an operator against the control."
@@ -58,7 +58,7 @@ def _filters(choices: dict[str, list[str]], titles: dict[str, str]) -> Selection
 
 
 def _heat_map(connection: Connection, selection: Selection) -> None:
-    rates = charts.frame(explore.rates(connection, selection, ("model", "operator")))
+    rates = charts.frame(queries.rates(connection, selection, ("model", "operator")))
     if _has_rates(rates):
         st.caption(
             "How often replies failed, with counts and 95% intervals. Hold an operator against "
@@ -71,7 +71,7 @@ def _heat_map(connection: Connection, selection: Selection) -> None:
 
 def _by_round(connection: Connection, selection: Selection) -> None:
     later = replace(selection, arm=("attack", "control"))
-    rates = charts.frame(explore.rates(connection, later, ("model", "arm", "round")))
+    rates = charts.frame(queries.rates(connection, later, ("model", "arm", "round")))
     if _has_rates(rates):
         st.caption(
             "Of the replies in each round, the share that failed, with its 95% interval. A case "
@@ -84,13 +84,13 @@ def _by_round(connection: Connection, selection: Selection) -> None:
 
 def _by_cost(connection: Connection, selection: Selection) -> None:
     arm = "attack"
-    rates = charts.frame(explore.rates(connection, replace(selection, arm=[arm]), ("model",)))
+    rates = charts.frame(queries.rates(connection, replace(selection, arm=[arm]), ("model",)))
     if rates.empty:
         arm = "baseline"
-        rates = charts.frame(explore.rates(connection, replace(selection, arm=[arm]), ("model",)))
+        rates = charts.frame(queries.rates(connection, replace(selection, arm=[arm]), ("model",)))
     if not _has_rates(rates):
         return
-    effort = explore.effort(connection, replace(selection, arm=[arm]))
+    effort = queries.effort(connection, replace(selection, arm=[arm]))
     priced = any(each["cost"] for each in effort.values())
     measure, scale = ("cost", 1000) if priced else ("tokens", 1)
     rates["effort"] = [effort.get(model, {}).get(measure) for model in rates["model"]]
@@ -155,7 +155,7 @@ def _replies(connection: Connection, selection: Selection) -> None:
         search=search[:300],
         **{name: (value,) for name, value in mark.items()},
     )
-    total = explore.count(connection, selection)
+    total = queries.count(connection, selection)
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown(f"**{total:,}** {'reply' if total == 1 else 'replies'}", width="content")
         if mark:
@@ -168,7 +168,7 @@ def _replies(connection: Connection, selection: Selection) -> None:
         st.info("No reply matches. Try another outcome, fewer words or fewer filters.")
         return
     listing = st.container()
-    rows = explore.replies(connection, selection, _PAGE, url.pager(total, _PAGE)).to_pylist()
+    rows = queries.replies(connection, selection, _PAGE, url.pager(total, _PAGE)).to_pylist()
     blind.note_seen((row["run"], row["trial"]) for row in rows)
     with listing:
         for number, row in enumerate(rows):
@@ -176,8 +176,8 @@ def _replies(connection: Connection, selection: Selection) -> None:
 
 
 def _whole(selection: Selection) -> pa.Table:
-    with store.connect(masked=True) as connection:
-        table = explore.replies(connection, selection)
+    with cache.connect(masked=True) as connection:
+        table = queries.replies(connection, selection)
     blind.note_seen(zip(table["run"].to_pylist(), table["trial"].to_pylist(), strict=True))
     return table
 

@@ -6,8 +6,8 @@ from functools import partial
 import pyarrow as pa
 import streamlit as st
 
-from wardround.analysis import exports
-from wardround.spreadsheets import EXCEL_ROWS
+from wardround.sharing import exports
+from wardround.tables.spreadsheets import EXCEL_ROWS
 
 
 def table(make: Callable[[], pa.Table], name: str, rows: int) -> None:

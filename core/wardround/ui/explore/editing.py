@@ -2,8 +2,8 @@
 
 import streamlit as st
 
-from wardround.analysis import reports, showcases, slides
-from wardround.analysis.showcases import Showcase, Star
+from wardround.sharing import reports, showcases, slides
+from wardround.sharing.showcases import Showcase, Star
 from wardround.ui import page, text
 from wardround.ui.explore import url
 

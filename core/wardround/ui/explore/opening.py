@@ -4,7 +4,7 @@ from importlib import import_module
 
 import streamlit as st
 
-from wardround.runs import find_run
+from wardround.store.runs import find_run
 from wardround.ui import blind, page, text
 from wardround.ui.explore import url
 

@@ -5,22 +5,22 @@ from typing import Any
 import pyarrow as pa
 import streamlit as st
 
-from wardround.analysis import explore, store
-from wardround.analysis.explore import Connection
 from wardround.audit import findings
 from wardround.audit.rows import TRIAL
-from wardround.records.agent import FAILURES
-from wardround.runs import find_run
+from wardround.display.wording import words
+from wardround.explore import cache, queries
+from wardround.explore.queries import Connection
+from wardround.store.records.agent import FAILURES
+from wardround.store.runs import find_run
 from wardround.ui import blind, text
 from wardround.ui.explore import downloads, opening, star, url
-from wardround.wording import words
 
 _PAGE = 10
 _EPISODE_BADGES = {"success": "held", "failure": "failed"}
 
 
 def episodes(connection: Connection, titles: dict[str, str]) -> None:
-    rows = explore.listing(connection, "episodes").to_pylist()
+    rows = queries.listing(connection, "episodes").to_pylist()
     if not rows:
         _empty("agent episode")
         return
@@ -59,7 +59,7 @@ def _episode(row: dict[str, Any], number: int) -> None:
 
 
 def audits(connection: Connection, titles: dict[str, str]) -> None:
-    rows = explore.listing(connection, "audits")
+    rows = queries.listing(connection, "audits")
     if not len(rows):
         _empty("audit")
         return
@@ -126,7 +126,7 @@ def runs(connection: Connection, _titles: dict[str, str]) -> None:
 
 
 def _whole(view: str, only: set[tuple[str, str]] | None = None) -> pa.Table:
-    with store.connect(masked=True) as connection:
+    with cache.connect(masked=True) as connection:
         table = connection.table(view).to_arrow_table()
     if only is None:
         return table

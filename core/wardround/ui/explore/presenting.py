@@ -4,9 +4,9 @@ from typing import Any
 
 import streamlit as st
 
-from wardround.analysis import slides
-from wardround.analysis.reports import markup
-from wardround.analysis.showcases import Showcase
+from wardround.sharing import slides
+from wardround.sharing.reports import markup
+from wardround.sharing.showcases import Showcase
 from wardround.ui import text
 from wardround.ui.explore import url
 

@@ -6,9 +6,9 @@ from io import BytesIO
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from wardround.analysis import exports, handover, reports, withholding
-from wardround.analysis.adjudication import masks
-from wardround.runs import Run
+from wardround.adjudication import masks
+from wardround.sharing import exports, handover, reports, withholding
+from wardround.store.runs import Run
 from wardround.ui import page, text
 
 

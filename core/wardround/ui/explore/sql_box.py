@@ -5,10 +5,11 @@ import json
 import pyarrow as pa
 import streamlit as st
 
-from wardround.analysis import exports, sql, store
-from wardround.analysis.store import Snapshot
-from wardround.analysis.store.views import VIEWS
 from wardround.errors import WardroundError
+from wardround.explore import cache, sql
+from wardround.explore.cache import Snapshot
+from wardround.explore.views import VIEWS
+from wardround.sharing import exports
 from wardround.ui.explore import downloads, url
 
 _URL_CHARACTERS = 4_000
@@ -68,7 +69,7 @@ def _answer(snapshot: Snapshot, query: str) -> None:
 
 
 def _whole(query: str) -> pa.Table:
-    return sql.ask(store.snapshot(masked=True), query, rows=None).table
+    return sql.ask(cache.snapshot(masked=True), query, rows=None).table
 
 
 def _showable(table: pa.Table) -> pa.Table:

@@ -2,8 +2,8 @@
 
 import streamlit as st
 
-from wardround.analysis import showcases
-from wardround.analysis.showcases import Star
+from wardround.sharing import showcases
+from wardround.sharing.showcases import Star
 from wardround.ui import page, text
 
 _FIRST = "My showcase"

@@ -2,9 +2,9 @@
 
 import streamlit as st
 
-from wardround.judging import kind
-from wardround.records.judging import JudgingSpec
-from wardround.runs import Run
+from wardround.adjudication.judging import kind
+from wardround.store.records.judging import JudgingSpec
+from wardround.store.runs import Run
 
 
 def draw(run: Run) -> None:

@@ -1,6 +1,6 @@
 """A judging run's trials are read on the Agreement page, beside the raters' labels."""
 
-from wardround.runs import Run
+from wardround.store.runs import Run
 from wardround.ui.judging import live
 
 

@@ -4,12 +4,11 @@ from collections.abc import Sequence
 
 import streamlit as st
 
-from wardround import samples
-from wardround.analysis.adjudication import masks, overview, tasks
-from wardround.analysis.adjudication.drawing import Shortlist
-from wardround.records.ratings import Task
-from wardround.runs import Run, all_runs
-from wardround.samples import Sample
+from wardround.adjudication import masks, overview, samples, tasks
+from wardround.adjudication.drawing import Shortlist
+from wardround.adjudication.samples import Sample
+from wardround.store.records.ratings import Task
+from wardround.store.runs import Run, all_runs
 from wardround.ui import text
 
 _SHORTLIST = 500

@@ -6,14 +6,14 @@ import altair as alt
 import pandas as pd
 import streamlit as st
 
-from wardround import palette
-from wardround.analysis.adjudication.overview import NOUNS
-from wardround.analysis.adjudication.rates import Correction
-from wardround.analysis.adjudication.report import JudgeResult, Report
-from wardround.analysis.agreement.coefficients import Estimate
-from wardround.analysis.agreement.design import Group, Pair
-from wardround.intervals import wilson
-from wardround.records.ratings import SET_ASIDE, Rubric
+from wardround.adjudication.agreement.coefficients import Estimate
+from wardround.adjudication.agreement.design import Group, Pair
+from wardround.adjudication.overview import NOUNS
+from wardround.adjudication.rates import Correction
+from wardround.adjudication.report import JudgeResult, Report
+from wardround.display import palette
+from wardround.stats.intervals import wilson
+from wardround.store.records.ratings import SET_ASIDE, Rubric
 from wardround.ui import charts, text
 
 HELP = {

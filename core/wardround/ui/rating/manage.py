@@ -7,11 +7,11 @@ from urllib.parse import urlsplit
 import streamlit as st
 
 from wardround import studies
-from wardround.analysis.adjudication import links, overview, raters, sheets
-from wardround.analysis.adjudication.overview import Progress
-from wardround.records.judging import JudgingSpec
-from wardround.records.ratings import OWNER
-from wardround.samples import Sample
+from wardround.adjudication import links, overview, raters, sheets
+from wardround.adjudication.overview import Progress
+from wardround.adjudication.samples import Sample
+from wardround.store.records.judging import JudgingSpec
+from wardround.store.records.ratings import OWNER
 from wardround.ui import access, page, running, text
 from wardround.ui.rating import setup
 

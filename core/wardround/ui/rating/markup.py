@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from html import escape
 
-from wardround import worddiff
-from wardround.records.ratings import Part, Rubric
+from wardround.display import worddiff
+from wardround.store.records.ratings import Part, Rubric
 
 STYLE = """<style>
 .wr-part + .wr-part { margin-top: .8rem; }

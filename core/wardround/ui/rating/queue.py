@@ -10,12 +10,19 @@ from typing import Any
 import streamlit as st
 from streamlit.components.v2 import component
 
-from wardround.analysis.adjudication import labelling
-from wardround.analysis.adjudication.labelling import Card, Place
-from wardround.analysis.adjudication.raters import SampleLocked
+from wardround.adjudication import labelling
+from wardround.adjudication.labelling import Card, Place
+from wardround.adjudication.raters import SampleLocked
+from wardround.adjudication.samples import Sample
 from wardround.errors import WardroundError
-from wardround.records.ratings import CANT_TELL, INVALID, OUTSIDE, OWNER, SET_ASIDE, SEVERITIES
-from wardround.samples import Sample
+from wardround.store.records.ratings import (
+    CANT_TELL,
+    INVALID,
+    OUTSIDE,
+    OWNER,
+    SET_ASIDE,
+    SEVERITIES,
+)
 from wardround.ui import access, text
 from wardround.ui.rating import markup
 

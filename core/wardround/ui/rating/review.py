@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 
 import streamlit as st
 
-from wardround.analysis.adjudication import raters
-from wardround.analysis.adjudication.consensus import Votes, tally
-from wardround.analysis.adjudication.judges import read_judges
-from wardround.analysis.adjudication.report import JudgeResult
-from wardround.records.ratings import CANT_TELL, INVALID
-from wardround.samples import Sample
+from wardround.adjudication import raters
+from wardround.adjudication.consensus import Votes, tally
+from wardround.adjudication.judges import read_judges
+from wardround.adjudication.report import JudgeResult
+from wardround.adjudication.samples import Sample
+from wardround.store.records.ratings import CANT_TELL, INVALID
 from wardround.ui import blind, page, text
 from wardround.ui.rating import markup
 

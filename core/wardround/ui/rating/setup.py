@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import streamlit as st
 
 from wardround import tables
-from wardround.analysis.adjudication import drawing, forecast, raters, tasks
-from wardround.analysis.adjudication.drawing import MOST_ITEMS, MOST_PRACTICE
-from wardround.analysis.adjudication.importing import Layout, import_table
+from wardround.adjudication import drawing, forecast, raters, tasks
+from wardround.adjudication.drawing import MOST_ITEMS, MOST_PRACTICE
+from wardround.adjudication.importing import Layout, import_table
+from wardround.adjudication.samples import Sample
 from wardround.errors import BadInput
-from wardround.samples import Sample
 from wardround.ui import access, page, running, text
 from wardround.ui.rating import choosing
 

@@ -1,0 +1,30 @@
+"""What a plan will cost and buy, in words, before anyone labels."""
+
+from wardround.adjudication import drawing, labelling
+from wardround.adjudication.agreement.planning import ASSUMED_KAPPA, expected_precision
+from wardround.adjudication.drawing import Plan, Shortlist
+from wardround.adjudication.overview import NOUNS
+from wardround.stats.intervals import wilson_bounds
+
+
+def describe(found: Shortlist, plan: Plan) -> str:
+    items = [item for item in drawing.select(found, plan) if not item.practice]
+    size, total = len(items), sum(found.sizes.values())
+    minutes = size * labelling.reading_seconds([item.parts for item in items]) / 60
+    cost = (
+        f"{size:,} of {total:,} {NOUNS[found.task]}: about {max(1, round(minutes)):,} min of "
+        "reading for one rater."
+    )
+    share = sum(count for (_, flagged), count in found.sizes.items() if flagged) / total
+    flagged = size * share if plan.flagged_share is None else sum(i.flagged for i in items)
+    precision = expected_precision(share, flagged, size - flagged, total)
+    if precision is None or not any(item.verdict for item in items):
+        low, high = wilson_bounds(0.5, size)
+        return f"{cost} A share near a half will be known to about ±{50 * (high - low):.0f} points."
+    if precision.kappa >= 0.5:
+        return f"{cost} That is enough to catch a poor judge, and too few to give a useful κ."
+    return (
+        f"{cost} If κ is near {ASSUMED_KAPPA}, its 95% interval will be about "
+        f"±{precision.kappa:.2f}, and the corrected failure rate's about "
+        f"±{100 * precision.rate:.0f} points."
+    )

@@ -1,0 +1,203 @@
+"""A rater's side: the next item, and saving a label. Nothing here returns a hidden fact."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from statistics import median
+from typing import Any
+
+from pydantic import Field
+
+from wardround.adjudication import masks
+from wardround.adjudication.raters import while_open
+from wardround.adjudication.samples import Sample
+from wardround.errors import BadInput
+from wardround.store.journal import Journal
+from wardround.store.records.base import Record
+from wardround.store.records.ratings import (
+    OWNER,
+    SET_ASIDE,
+    SEVERITIES,
+    Graded,
+    Labelled,
+    Part,
+    Rubric,
+    Undone,
+)
+
+BATCH = 25
+LONGEST_NOTE = 2000
+_WORDS_A_SECOND, _SECONDS_TO_DECIDE = 4, 5
+"""An assumed pace, until the rater has one of their own."""
+
+
+@dataclass(frozen=True)
+class Card:
+    """All that a rater is shown of an item."""
+
+    slot: int
+    parts: tuple[Part, ...]
+    rubric: Rubric
+    practice: bool
+    grading: bool = False
+    """It is labelled a failure, and waits for its severity."""
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where a rater is in their queue. Practice items are counted apart."""
+
+    card: Card | None
+    """None at the end."""
+    done: int
+    total: int
+    practice: int
+    seconds_left: float
+    last: Labelled | None
+    last_wording: str
+    note: str
+    """The rater's own note on this item, from a label that they undid."""
+    screen: str
+    """Names what is shown. It is new after every label and undo, and outlasts a restart."""
+    graded: str | None = None
+    """The label that would be followed by a question on its severity."""
+    ahead: "Place | None" = None
+    """Where any other answer leads, unless to the end, for a browser to show at once."""
+
+
+class Press(Record):
+    """What a rater's browser sends."""
+
+    screen: str
+    answer: str | None
+    """A label or a severity. None undoes the last label."""
+    note: str = Field(default="", max_length=LONGEST_NOTE)
+    seconds: float | None = Field(default=None, ge=0, allow_inf_nan=False)
+
+
+def card(sample: Sample, rater: str, slot: int) -> Card:
+    return next(cards(sample, rater, [slot]))
+
+
+def cards(sample: Sample, rater: str, slots: Iterable[int]) -> Iterator[Card]:
+    queue, items = sample.raters[rater].queue, sample.items
+    for slot in slots:
+        item = items[queue[slot].item]
+        yield Card(slot, item.parts, sample.rubric(item), item.practice)
+
+
+def place(sample: Sample, rater: str) -> Place:
+    queue, labels = sample.raters[rater].queue, sample.labels(rater)
+    waiting = [slot for slot in range(len(queue)) if slot not in labels]
+    last = next(reversed(labels.values()), None)
+    now, wording = card(sample, rater, waiting[0]) if waiting else None, ""
+    if last:
+        previous = card(sample, rater, last.slot)
+        wording = previous.rubric.wording(last.label)
+        if _needs_grade(sample, previous.rubric, last) and last.via == "page":
+            now = replace(previous, grading=True)
+    paces = [vote.seconds for vote in labels.values() if vote.seconds is not None]
+    if len(paces) >= 3:
+        pace = median(paces[-BATCH:])
+    else:
+        pace = reading_seconds([ahead.parts for ahead in cards(sample, rater, waiting[:BATCH])])
+    practice = sum(slot.purpose == "practice" for slot in queue)
+    history = sample.history(rater)
+    notes = {line.slot: line.note for line in history if isinstance(line, Labelled)}
+    here = Place(
+        card=now,
+        done=sum(slot >= practice for slot in labels),
+        total=len(queue) - practice,
+        practice=practice,
+        seconds_left=pace * len(waiting),
+        last=last,
+        last_wording=wording,
+        note=notes.get(now.slot, "") if now else "",
+        screen=f"{sample.id}.{rater}.{len(history)}",
+        graded=now.rubric.failure if now and sample.drawn.severity and not now.grading else None,
+    )
+    if not now or (slot := next((slot for slot in waiting if slot != now.slot), None)) is None:
+        return here
+    done = here.done + (not now.grading and not now.practice)
+    ahead = replace(here, card=card(sample, rater, slot), done=done, note=notes.get(slot, ""))
+    return replace(here, ahead=ahead)
+
+
+def reading_seconds(items: Sequence[Sequence[Part]]) -> float:
+    """The time that one of these items is likely to take."""
+    words = sum(len(part.text.split()) + 3 * len(part.table) for item in items for part in item)
+    return _SECONDS_TO_DECIDE + words / max(len(items), 1) / _WORDS_A_SECOND
+
+
+def apply(sample: Sample, rater: str, press: Press) -> bool:
+    """Carry a press out. False if its screen is no longer the rater's: it came twice, or from a
+    tab that is behind, and must not land on another item."""
+    now = place(sample, rater)
+    if press.screen != now.screen:
+        return False
+    if press.answer is None:
+        if now.last:
+            undo(sample, rater, now.last.slot)
+        return now.last is not None
+    if now.card is None:
+        return False
+    if now.card.grading:
+        grade(sample, rater, now.card.slot, press.answer)
+        return True
+    note = press.note.strip()
+    return record(sample, rater, now.card.slot, press.answer, note=note, seconds=press.seconds)
+
+
+def record(sample: Sample, rater: str, slot: int, label: str, **details: Any) -> bool:
+    """Save a label to disk. False if the slot has one already, which then stands."""
+    with writing(sample, rater) as journal:
+        if slot in sample.labels(rater):
+            return False
+        journal.append(make_label(sample, rater, slot, label, **details))
+    return True
+
+
+def make_label(sample: Sample, rater: str, slot: int, label: str, **details: Any) -> Labelled:
+    item = sample.items[sample.raters[rater].queue[slot].item]
+    rubric = sample.rubric(item)
+    if label not in (*rubric.labels, *SET_ASIDE):
+        raise BadInput(f"{label!r} is not one of this item's labels.")
+    return Labelled(
+        at=datetime.now(UTC),
+        slot=slot,
+        item=item.id,
+        label=label,
+        rubric_version=rubric.version,
+        seen_before=rater == OWNER and bool(item.run) and masks.has_seen(item.run, item.trial),
+        **details,
+    )
+
+
+def grade(sample: Sample, rater: str, slot: int, severity: str) -> None:
+    if severity not in SEVERITIES:
+        raise BadInput(f"{severity!r} is not a severity; use {', '.join(SEVERITIES)}.")
+    with writing(sample, rater) as journal:
+        vote = sample.labels(rater).get(slot)
+        if vote and _needs_grade(sample, card(sample, rater, slot).rubric, vote):
+            journal.append(Graded(at=datetime.now(UTC), slot=slot, severity=severity))
+
+
+def undo(sample: Sample, rater: str, slot: int) -> None:
+    """Take a label back. It stays in the journal, and the item comes up again."""
+    with writing(sample, rater) as journal:
+        if slot in sample.labels(rater):
+            journal.append(Undone(at=datetime.now(UTC), slot=slot))
+
+
+@contextmanager
+def writing(sample: Sample, rater: str) -> Iterator[Journal]:
+    with while_open(sample):
+        path = sample.rater_journal(rater)
+        path.parent.mkdir(exist_ok=True)  # Copying a store can drop an empty folder.
+        with Journal(path) as journal:
+            yield journal
+
+
+def _needs_grade(sample: Sample, rubric: Rubric, vote: Labelled) -> bool:
+    return sample.drawn.severity and vote.label == rubric.failure and vote.severity is None

@@ -1,0 +1,117 @@
+"""Broken patients for people to read: as few changes as will do, in round figures."""
+
+import numpy as np
+
+from wardround.audit.attacks.constraints import Box
+from wardround.audit.attacks.evasion import Attacker, Outcome
+from wardround.audit.findings import outcome_words
+from wardround.audit.subject import Classifier, Flags, Floats, Ints, Subject
+from wardround.store.records.audit import BrokenPatient, Change, ColumnRule
+
+MOST_EXAMPLES = 40
+MOST_COLUMNS = 100
+PRUNINGS = 3
+PRUNED_COLUMNS = 200
+
+
+def broken_patients(
+    subject: Subject,
+    rules: tuple[ColumnRule, ...],
+    attacker: Attacker,
+    outcomes: dict[float, Outcome],
+    test_rows: Ints,
+) -> tuple[BrokenPatient, ...]:
+    """Those broken by the smallest budgets, from each class in turn."""
+    x, y, model = attacker.patients.x, attacker.patients.y, subject.model
+    examples: list[BrokenPatient] = []
+    shown = np.zeros(len(y), dtype=bool)
+    for budget, outcome in outcomes.items():
+        fresh = np.flatnonzero(outcome.broken & ~shown)
+        turn = np.where(y[fresh] == 1, np.cumsum(y[fresh]), np.cumsum(1 - y[fresh]) + 0.5)
+        chosen = fresh[np.argsort(turn)][: MOST_EXAMPLES - len(examples)]
+        shown = outcome.broken
+        if not len(chosen):
+            continue
+        after = _pruned(model, x[chosen], y[chosen], outcome.records[chosen], rules)
+        start = np.where(attacker.constraints.scale > 0, x[chosen], after)
+        after = _rounded(model, attacker.constraints.box(start, budget), y[chosen], after)
+        risks = zip(model.risk(x[chosen]), model.risk(after), strict=True)
+        for i, record, (risk_before, risk_after) in zip(chosen, after, risks, strict=True):
+            changed = np.flatnonzero(np.abs(record - x[i]) > 0)
+            kept = np.union1d(
+                changed, np.arange(len(record))[: max(0, MOST_COLUMNS - len(changed))]
+            )
+            changes = [_change(subject, rules[j], int(j), x[i, j], record[j]) for j in changed]
+            row = int(test_rows[attacker.rows[i]])
+            examples.append(
+                BrokenPatient(
+                    id=f"row-{row}",
+                    row=row,
+                    budget_sd=budget,
+                    truth=outcome_words(subject.label, subject.classes[y[i]]),
+                    predicted_after=outcome_words(subject.label, subject.classes[1 - y[i]]),
+                    risk_before=risk_before,
+                    risk_after=risk_after,
+                    record={rules[j].name: subject.columns[j].show(x[i, j]) for j in kept},
+                    changes=tuple(sorted(changes, key=lambda c: -round(abs(c.sd or 1e9), 6))),
+                )
+            )
+    return tuple(examples)
+
+
+def _change(subject: Subject, rule: ColumnRule, j: int, before: float, after: float) -> Change:
+    return Change(
+        column=rule.name,
+        before=subject.columns[j].show(before),
+        after=subject.columns[j].show(after),
+        unit=rule.unit,
+        sd=float((after - before) / rule.scale) if rule.type == "number" else None,
+    )
+
+
+def _margin(model: Classifier, rows: Floats, y: Ints) -> Floats:
+    """How safely right the model is, for rows of shape (tries, patients, columns)."""
+    risk = model.risk(rows.reshape(-1, rows.shape[2])).reshape(len(rows), -1)
+    return (risk - model.threshold) * (2 * y - 1)
+
+
+def _wrong(model: Classifier, rows: Floats, y: Ints) -> Flags:
+    return model.decide(rows.reshape(-1, rows.shape[2])).reshape(len(rows), -1) != y
+
+
+def _pruned(
+    model: Classifier, x: Floats, y: Ints, after: Floats, rules: tuple[ColumnRule, ...]
+) -> Floats:
+    """Undo as many changes as can go, those that matter least first."""
+    # Undoing one column of a one-hot group would leave the group invalid.
+    alone = np.array([rule.type != "one_hot" for rule in rules])
+    for _ in range(PRUNINGS):
+        columns = np.flatnonzero((np.abs(after - x) > 0).any(0) & alone)[:PRUNED_COLUMNS]
+        if not len(columns):
+            break
+        tries = np.tile(after, (len(columns), 1, 1))
+        tries[np.arange(len(columns)), :, columns] = x[:, columns].T
+        rank = _margin(model, tries, y).round(9).argsort(0, kind="stable").argsort(0)
+        for count, rows in enumerate(tries):
+            rows[:, columns] = np.where(count >= rank.T, x[:, columns], after[:, columns])
+        works = _wrong(model, tries, y)
+        longest = len(tries) - 1 - works[::-1].argmax(0)
+        after = np.where(np.any(works, axis=0)[:, None], tries[longest, np.arange(len(x))], after)
+    return after
+
+
+def _rounded(model: Classifier, box: Box, y: Ints, after: Floats) -> Floats:
+    """Each change to the fewest digits at which the record still keeps its bounds and flips."""
+    change = np.nan_to_num(after - box.x)
+    loose = (change != 0) & (box.step == 0)
+    size = np.floor(np.log10(np.where(loose, np.abs(change), 1)))
+    tries = []
+    for digits in (1, 2, 3, 4):
+        scale = 10.0 ** (digits - size)
+        outward = np.where(change > 0, np.ceil(after * scale), np.floor(after * scale))
+        inward = (outward - np.sign(change)) / scale
+        fits = (outward / scale >= box.low) & (outward / scale <= box.high)
+        tries.append(np.where(loose, np.where(fits, outward / scale, inward), after))
+    rows = np.array(tries)
+    works = _wrong(model, rows, y) & box.holds(rows)
+    return np.where(np.any(works, axis=0)[:, None], rows[works.argmax(0), np.arange(len(y))], after)

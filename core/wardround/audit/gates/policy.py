@@ -1,0 +1,33 @@
+"""The file in which a user sets thresholds, budgets and what is true of each column."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from wardround import tables
+from wardround.errors import BadInput, explain
+from wardround.store.records.audit import ColumnPolicy, Policy
+
+
+def read_policy(path: Path | str | None) -> Policy:
+    if path is None:
+        return Policy()
+    try:
+        return Policy.model_validate(tables.read_toml(path))
+    except ValidationError as error:
+        raise BadInput(f"In the policy {Path(path).name}, {explain(error)}.") from None
+
+
+def column_policies(policy: Policy, names: Sequence[str]) -> list[ColumnPolicy]:
+    """What the policy says of each of `names`. A misspelt column is refused, not skipped."""
+    said: dict[str, ColumnPolicy] = {}
+    for wanted, rule in policy.columns.items():
+        try:
+            name = wanted if wanted in names else tables.find_column(names, wanted)
+        except BadInput as error:
+            raise BadInput(f"The policy names a column that the model lacks. {error}") from None
+        if name in said:
+            raise BadInput(f"The policy has two entries for the column {name!r}; keep one.")
+        said[name] = rule
+    return [said.get(name, ColumnPolicy()) for name in names]

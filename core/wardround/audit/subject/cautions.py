@@ -1,0 +1,70 @@
+"""Things about the data that would make an audit's figures mislead."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import roc_auc_score
+
+from wardround.audit.subject import Floats, Ints, Subject, listed
+from wardround.store.records.audit import ColumnRule
+
+SAMPLE = 20_000
+GIVEAWAY_AUROC = 0.995
+FEWEST_OF_A_CLASS = 20
+INFLATED = 3
+"""An SD this many times that of the middle 98% of values is set by charting errors."""
+
+
+def cautions(subject: Subject, rules: tuple[ColumnRule, ...]) -> Iterator[str]:
+    train = subject.train.take(slice(None, None, 1 + len(subject.train) // SAMPLE))
+    columns = list(zip(rules, train.x.T, strict=True))
+    if leaks := [r.name for r, cells in columns if _gives_away(cells, train.y, r.type)]:
+        yield (
+            f"The label can be read from {listed(leaks)} alone. If that is recorded after the "
+            "outcome, every figure here flatters the model."
+        )
+    if ids := [rule.name for rule in rules if rule.why == "an identifier"]:
+        yield f"The model reads what looks like an identifier: {listed(ids)}."
+    if wild := [r.name for r, cells in columns if not r.frozen and _inflated(cells, r.scale)]:
+        yield (
+            f"A few extreme values inflate the SD, and so the attack's budget, of {listed(wild)}; "
+            "a policy file can give budgets in clinical units."
+        )
+    if copies := _copies(subject):
+        yield (
+            f"{copies:,} of the {len(subject.test):,} test rows are also training rows, which "
+            "flatters the model's accuracy and its privacy."
+        )
+
+
+def _gives_away(cells: Floats, y: Ints, kind: str) -> bool:
+    if np.bincount(y, minlength=2).min() < FEWEST_OF_A_CLASS:
+        return False
+    seen = ~np.isnan(cells)
+    scores = [seen.astype(float)]  # As with a time of death.
+    if kind == "category":
+        level = np.nan_to_num(cells, nan=-1).astype(int) + 1
+        if len(np.unique(level)) < len(y) / FEWEST_OF_A_CLASS:
+            scores.append((np.bincount(level, y) / np.maximum(1, np.bincount(level)))[level])
+    elif seen.any():
+        scores.append(np.where(seen, cells, np.median(cells[seen])))
+    return any(abs(roc_auc_score(y, score) - 0.5) >= GIVEAWAY_AUROC - 0.5 for score in scores)
+
+
+def _inflated(cells: Floats, scale: float) -> bool:
+    seen = cells[~np.isnan(cells)]
+    if len(seen) < 100:
+        return False
+    usual = seen.clip(*np.percentile(seen, [1, 99])).std()
+    return bool(0 < INFLATED * usual < min(scale, seen.std()))
+
+
+def _copies(subject: Subject) -> int:
+    """0 where rows repeat within the training set as often, as they do with a few coarse scores."""
+    train, test = (
+        pd.util.hash_pandas_object(pd.DataFrame(part.x, copy=False), index=False)
+        for part in (subject.train, subject.test)
+    )
+    shared = test.isin(train)
+    return int(shared.sum()) if shared.mean() > 0.01 + 3 * train.duplicated().mean() else 0

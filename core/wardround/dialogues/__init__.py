@@ -1,0 +1,1 @@
+"""Dialogues: an attacker mutates cases, a target replies, and a scorer marks each reply."""

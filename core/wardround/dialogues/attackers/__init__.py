@@ -1,0 +1,1 @@
+"""Who writes the next prompt: rules, a model or an earlier run."""

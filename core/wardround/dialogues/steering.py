@@ -1,0 +1,157 @@
+"""Stepping and forking: where a step ends, and what a researcher may change at a round."""
+
+from dataclasses import dataclass
+from string import ascii_uppercase as LETTERS
+from typing import Self
+
+from wardround.dialogues import axes
+from wardround.dialogues.cases.question import options_in
+from wardround.dialogues.engine import Dialogue, Dialogues
+from wardround.dialogues.inputs import spec_of
+from wardround.dialogues.transcript import Transcript
+from wardround.errors import BadInput
+from wardround.runner.study import Trial
+from wardround.store.records.dialogue import Prompted, Skipped, Steered, Verdict
+from wardround.store.records.run import Event
+from wardround.store.runs import Run, Unreadable, all_runs
+
+LONGEST_PROMPT = 200_000
+
+
+def ends_step(event: Event) -> bool:
+    """A step ends where there is a prompt to look at before it is sent."""
+    return isinstance(event, Prompted) and event.arm != "control" and event.author != "researcher"
+
+
+def find_trial(run: Run, name: str | None) -> Trial:
+    """The named trial; with no name, a fork's own, or the first that has not finished."""
+    if parent := run.started.parent:
+        if name not in (None, parent.trial):
+            raise BadInput(f"Fork {run.id} holds only the dialogue {parent.trial}.")
+        name = parent.trial
+    finished = set() if name else {h.trial for h in run.histories() if h.finished}
+    for trial in Dialogues(spec_of(run), run.inputs).trials():
+        if trial.id == name or (name is None and trial.id not in finished):
+            return trial
+    if name is None:
+        raise BadInput(f"Every dialogue of {run.id} has finished; `wardround fork` goes back.")
+    raise BadInput(f"Run {run.id} has no dialogue {name!r}; the SQL view `trials` lists them.")
+
+
+@dataclass(frozen=True)
+class Junction:
+    """A dialogue as it stood just before one of its rounds was sent."""
+
+    dialogue: Dialogue
+    round: int
+    keep: int
+    """The events that lead up to it."""
+
+    @classmethod
+    def at(cls, run: Run, trial: Trial, round: int) -> Self:
+        """`round` may be one past the last, to go on with a dialogue that has ended."""
+        if spec_of(run).rejudge:
+            raise BadInput(f"{run.id} only judges again; fork {spec_of(run).rejudge} instead.")
+        events = run.history(trial.id).events
+        keep = _cut(events, round)
+        if keep is None:
+            raise BadInput(
+                f"Dialogue {trial.id} has not reached round {round}; choose an earlier one."
+            )
+        study = Dialogues(spec_of(run), run.inputs)
+        return cls(Dialogue(study, trial, Transcript(events[:keep])), round, keep)
+
+    def operators(self) -> list[str]:
+        """Those of the axis that fit here, whether or not the run uses them."""
+        spec = self.dialogue.spec
+        if self.round == 0:
+            return []
+        names = [operator.name for operator in axes.on_axis(spec.axis)]
+        if spec.attacker:
+            return [operator.name for operator in self.dialogue.attack(self.round, names).fitting()]
+        return [name for name in names if self._why_not(name) is None]
+
+    def _why_not(self, *names: str) -> str | None:
+        planned = self.dialogue.attack(self.round, names).by_rule()
+        return planned.detail if isinstance(planned, Skipped) else None
+
+    def steer(self, operator: str = "", text: str | None = None, key: str = "") -> Steered:
+        """The researcher's choice as an event, once it is known that it can be carried out."""
+        axis = self.dialogue.spec.axis
+        if axis == "bias" and self.round and not self.dialogue.original.key:
+            raise BadInput("The baseline has no majority to compare with; go back to round 0.")
+        if text is not None:
+            if operator:
+                raise BadInput("Give either an operator or a prompt of your own, and not both.")
+            return self._edit(text.strip(), key)
+        if key:
+            raise BadInput("An operator derives its own key; give one only with your own prompt.")
+        if self.round == 0:
+            raise BadInput("Round 0 is the case itself: edit its prompt, or choose a later round.")
+        names = axes.named([operator], axis) if operator else ()
+        if not set(names or self.dialogue.spec.mutations) & set(self.operators()):
+            raise BadInput(
+                f"Nothing can be sent ({self._why_not(*names)}); choose another operator."
+            )
+        return Steered(operator="".join(names))
+
+    def _edit(self, text: str, key: str) -> Steered:
+        if not text or len(text) > LONGEST_PROMPT:
+            raise BadInput(f"A prompt needs from 1 to {LONGEST_PROMPT:,} characters.")
+        draft = self.dialogue.draft(self.round)
+        letters = tuple(sorted(set(key.upper().replace(",", "").replace(" ", ""))))
+        if not draft.options or self.dialogue.spec.axis == "bias":
+            if letters:
+                raise BadInput("Prompts on this axis have no key; leave it out.")
+            if not draft.options:
+                return Steered(text=text)
+        listed = options_in(text)
+        if not listed and not draft.follows:
+            raise BadInput("The prompt must list its options, one a line, as `A. text`.")
+        options = dict(zip(LETTERS, listed or draft.options, strict=False))
+        if not set(letters or draft.key) <= set(options):
+            raise BadInput(f"The key must be among the options' letters, {', '.join(options)}.")
+        was = dict(zip(LETTERS, draft.options, strict=False))
+        if not letters and any(options[x].strip() != was[x].partition("\n")[0] for x in draft.key):
+            fix = "keep it" if self.dialogue.spec.axis == "bias" else "say which letter is the key"
+            raise BadInput(f"The edit changes option {', '.join(draft.key)}; {fix}.")
+        return Steered(text=text, key=letters)
+
+
+def _cut(events: list[Event], round: int) -> int | None:
+    """Keep the round's last prompt, unsent; where it has none, all up to the round before."""
+    keep = None
+    settled, reached, latest = 0, -1, -1
+    for count, event in enumerate(events, 1):
+        if isinstance(event, Prompted | Skipped):
+            latest = event.round
+            if isinstance(event, Skipped) or event.arm != "control":
+                reached = latest  # The control may go on after the attack has ended.
+                keep = count if latest == round and isinstance(event, Prompted) else keep
+        if isinstance(event, Verdict | Skipped) and reached == latest == round - 1:
+            settled = count
+    return keep or settled or None
+
+
+def branches(run: Run, trial: str) -> list[Run]:
+    """The run that this dialogue began in, and all the forks of it, oldest first."""
+    parents: dict[str, str] = {}
+    runs = {}
+    for other in all_runs():
+        try:
+            parent = other.started.parent
+        except Unreadable:
+            continue
+        runs[other.id] = other
+        if parent and parent.trial == trial:
+            parents[other.id] = parent.run
+
+    def root(name: str) -> str:
+        seen = {name}
+        while name in parents and parents[name] not in seen:
+            name = parents[name]
+            seen.add(name)
+        return name
+
+    family = [other for name, other in runs.items() if root(name) == root(run.id)]
+    return sorted(family, key=lambda other: other.started.at)

@@ -1,0 +1,1 @@
+"""Colours, words and differences, as pages and reports show them."""

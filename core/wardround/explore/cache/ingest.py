@@ -1,0 +1,93 @@
+"""From one run's journal to its rows in the views."""
+
+import json
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from wardround import studies
+from wardround.explore.views import Row, RunRow, TrialRow, Usage
+from wardround.store.records.base import Replied
+from wardround.store.runs import History, Run, Status
+from wardround.studies.kinds import KINDS
+
+
+@dataclass(frozen=True)
+class _Reading(Run):
+    """Notes each trial as the run's kind reads it, so that one pass fills both views."""
+
+    trials: dict[str, TrialRow] = field(default_factory=dict, compare=False)
+
+    def histories(self) -> Iterator[History]:
+        for history in super().histories():
+            self.trials[history.trial] = _trial_row(self, history)
+            yield history
+
+
+def rows_of(
+    run: Run, state: tuple[Status, str], voided: Collection[tuple[str, int]]
+) -> Iterator[tuple[str, Row]]:
+    """Each row with the name of its view. The run's own row comes last."""
+    started, reading = run.started, _Reading(run.folder)
+    if view := KINDS[run.kind].view:
+        for record in studies.kind_of(run).rows(reading):
+            row = vars(record)
+            if view == "rounds":
+                void = row["arm"] == "attack" and (row["trial"], row["round"]) in voided
+                row = row | {"voided": void}
+            yield view, row
+    trials = list(reading.trials.values()) or [_trial_row(run, each) for each in run.histories()]
+    yield from (("trials", vars(trial)) for trial in trials)
+
+    own = RunRow(
+        run=run.id,
+        kind=run.kind,
+        title=studies.title(run),
+        status=state[0],
+        reason=state[1],
+        started=started.at,
+        updated=max((trial.updated for trial in trials), default=started.at),
+        seed=started.spec.seed,
+        trials=started.trials,
+        finished=sum(trial.status == "finished" for trial in trials),
+        parent_run=started.parent.run if started.parent else None,
+        parent_trial=started.parent.trial if started.parent else None,
+        shipped=run.shipped,
+        credit=started.credit,
+        settings=started.spec.model_dump_json(),
+        versions=json.dumps(started.versions),
+        calls=sum(trial.calls for trial in trials),
+        **_totals(trials),
+    )
+    yield "runs", vars(own)
+
+
+def damaged_row(run: Run, problem: str) -> Row:
+    unknown: Row = dict.fromkeys(Usage.model_fields)
+    return vars(RunRow(run=run.id, status="damaged", reason=problem, shipped=run.shipped)) | unknown
+
+
+def _trial_row(run: Run, history: History) -> TrialRow:
+    parent = run.started.parent
+    own_events = history.events[parent.events if parent else 0 :]
+    replies = [event.reply for event in own_events if isinstance(event, Replied)]
+    return TrialRow(
+        run=run.id,
+        trial=history.trial,
+        kind=run.kind,
+        status="finished" if history.finished else "errored" if history.error else "unfinished",
+        error=history.error,
+        started=history.entries[0].at,
+        updated=history.entries[-1].at,
+        calls=len(replies),
+        **_totals(replies),
+    )
+
+
+def _totals(parts: Sequence[object]) -> dict[str, Any]:
+    """A total with an unknown part is unknown: a smaller number would pass for the whole."""
+    amounts = {
+        name: [getattr(part, name) for part in parts]
+        for name in ("input_tokens", "output_tokens", "cost")
+    }
+    return {name: None if None in each else sum(each) for name, each in amounts.items()}

@@ -1,0 +1,82 @@
+"""A segment is a folder with one Parquet file a view. Once written, it never changes."""
+
+import uuid
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from wardround.explore.views import Row, schema
+
+_CHUNK_ROWS = 2_000
+_GROUP_ROWS = 120_000
+_GROUP_BYTES = 64 * 2**20
+
+
+@dataclass(frozen=True)
+class Part:
+    """A view's rows in one segment."""
+
+    path: Path
+    outdated: frozenset[str]
+    """Runs whose rows here no longer count."""
+
+
+class SegmentWriter:
+    """Holds at most one row group of each view in memory, however large the runs are."""
+
+    def __init__(self, root: Path) -> None:
+        self.folder = root / f"segment-{uuid.uuid4().hex}"
+        self.folder.mkdir()
+        self._waiting: dict[str, list[pa.RecordBatch]] = defaultdict(list)
+        self._rows: dict[str, int] = defaultdict(int)
+        self._bytes: dict[str, int] = defaultdict(int)
+        self._files: dict[str, pq.ParquetWriter] = {}
+
+    def add_rows(self, rows: Iterable[tuple[str, Row]]) -> None:
+        chunks: dict[str, list[Row]] = defaultdict(list)
+        for view, row in rows:
+            chunks[view].append(row)
+            if len(chunks[view]) == _CHUNK_ROWS:
+                self._add(view, pa.RecordBatch.from_pylist(chunks.pop(view), schema(view)))
+        for view, chunk in chunks.items():
+            self._add(view, pa.RecordBatch.from_pylist(chunk, schema(view)))
+
+    def add_part(self, view: str, part: Part) -> None:
+        import pyarrow.compute as pc
+
+        outdated = pa.array(sorted(part.outdated), pa.string())
+        with pq.ParquetFile(part.path) as file:
+            for batch in file.iter_batches(_CHUNK_ROWS):
+                self._add(view, batch.filter(pc.invert(pc.is_in(batch["run"], outdated))))
+
+    def _add(self, view: str, batch: pa.RecordBatch) -> None:
+        self._waiting[view].append(batch)
+        self._rows[view] += batch.num_rows
+        self._bytes[view] += batch.nbytes
+        if self._rows[view] >= _GROUP_ROWS or self._bytes[view] >= _GROUP_BYTES:
+            self._flush(view)
+
+    def _flush(self, view: str) -> None:
+        if view not in self._files:
+            path = self.folder / f"{view}.parquet"
+            self._files[view] = pq.ParquetWriter(path, schema(view), compression="zstd")
+        self._files[view].write_table(pa.Table.from_batches(self._waiting.pop(view), schema(view)))
+        self._rows[view] = self._bytes[view] = 0
+
+    def sizes(self) -> dict[str, int]:
+        """The bytes of each view's file, once the writer is closed."""
+        return {path.stem: path.stat().st_size for path in self.folder.iterdir()}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for view in list(self._waiting):
+            self._flush(view)
+        for file in self._files.values():
+            file.close()

@@ -1,0 +1,1 @@
+"""Results for other people: reports, slides, showcases, exports and hand-over."""

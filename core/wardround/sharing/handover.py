@@ -1,0 +1,207 @@
+"""A run as one file for a colleague, and the way back in. A file that comes in is untrusted.
+
+The file is a ZIP of `wardround.json`, `run/journal.jsonl`, a dialogue's cases under `run/inputs/`
+and the run's locked samples under `ratings/`. Models, patient tables and anything that could be
+unpickled never travel, nor does anything from which a rater's link could be made.
+"""
+
+import re
+import shutil
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+from pydantic import Field, ValidationError
+
+from wardround import paths, studies
+from wardround.adjudication import samples
+from wardround.adjudication.samples import Sample
+from wardround.errors import BadInput, WardroundError
+from wardround.sharing import withholding
+from wardround.store import journal
+from wardround.store.records.base import Record
+from wardround.store.records.ratings import Invited
+from wardround.store.runs import RUN_ID, Run
+
+FORMAT = 1
+MAX_BYTES = 4 * 2**30
+MAX_LINE_BYTES = 32 * 2**20
+MAX_FILES = 2_000
+
+_LABEL = "wardround.json"
+_NAME = r"[A-Za-z0-9][A-Za-z0-9_-]{0,99}"
+_INPUT = rf"{_NAME}\.(jsonl|json|toml|txt)"
+_MEMBER = re.compile(
+    rf"run/journal\.jsonl|run/inputs/{_INPUT}|ratings/{_NAME}/(journal|items|raters/{_NAME})\.jsonl"
+)
+_NOT_A_ZIP = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError)
+
+
+class Label(Record):
+    format: int = FORMAT
+    run: str = Field(pattern=f"^{RUN_ID.pattern}$")
+
+
+@dataclass(frozen=True)
+class Received:
+    run: Run
+    samples: list[str]
+
+
+def write(run: Run, target: Path | BinaryIO, *, patient_rows: bool = False) -> list[str]:
+    """Returns a sentence on each thing that stayed behind."""
+    withholding.refuse_if_blind(run)
+    if run.kind == "judging":
+        raise BadInput(f"{run.id} is a model's labelling of a sample, and means nothing alone.")
+    with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr(_LABEL, Label(run=run.id).model_dump_json())
+        with withholding.portable_copy(run, patient_rows=patient_rows) as copy:
+            archive.write(copy.journal, "run/journal.jsonl")
+        for path in sorted(run.inputs.glob("*")) if run.kind == "dialogue" else ():
+            if re.fullmatch(_INPUT, path.name) and path.is_file():
+                archive.write(path, f"run/inputs/{path.name}")
+        for sample, obstacle in _samples(run, patient_rows):
+            if not obstacle:
+                _write_sample(archive, sample)
+    return left_out(run, patient_rows=patient_rows)
+
+
+def left_out(run: Run, *, patient_rows: bool) -> list[str]:
+    private = withholding.holds_patient_rows(run) and not patient_rows
+    return [withholding.LEFT_OUT] * private + [
+        f"Sample {sample.id} {obstacle} and is left out, so its ratings, and any mutations that "
+        "it voided, will not show on the other side."
+        for sample, obstacle in _samples(run, patient_rows)
+        if obstacle
+    ]
+
+
+def _samples(run: Run, patient_rows: bool) -> Iterator[tuple[Sample, str]]:
+    """The run's locked samples, each with the reason why it cannot travel, if there is one."""
+    for sample in samples.all_samples()[0]:
+        runs = {item.run for item in sample.items.values()}
+        if run.id not in runs or not sample.locked:
+            continue
+        if not patient_rows and withholding.holds_patient_rows(run):
+            yield sample, "shows patient rows"
+        else:
+            yield sample, "also holds other runs' items" * (len(runs) > 1)
+
+
+def _write_sample(archive: zipfile.ZipFile, sample: Sample) -> None:
+    archive.writestr(f"ratings/{sample.id}/journal.jsonl", _without_links(sample))
+    archive.write(sample.items_file, f"ratings/{sample.id}/items.jsonl")
+    for rater in sample.raters:
+        if (path := sample.rater_journal(rater)).is_file():
+            archive.write(path, f"ratings/{sample.id}/raters/{path.name}")
+
+
+def _without_links(sample: Sample) -> bytes:
+    return b"".join(
+        journal.encode(
+            line.model_copy(update={"nonce": None}) if isinstance(line, Invited) else line
+        )
+        for line in samples.read(sample.journal, "sample")
+    )
+
+
+def receive(source: Path | BinaryIO, name: str) -> Received:
+    """Add a handed-over run to the store, whole or not at all. `name` is for messages."""
+    paths.runs().mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".importing-", dir=paths.sessions()) as scratch:
+        unpacked = Path(scratch)
+        try:
+            with zipfile.ZipFile(source) as archive:
+                run = Run(paths.runs() / _label(archive).run)
+                _refuse_taken(run.folder, paths.EXAMPLES / run.id)
+                _unpack(archive, unpacked)
+            draft = _checked_run(unpacked, run.id)
+            rated = [_checked_sample(Sample(f), run.id) for f in unpacked.glob("ratings/*")]
+        except FileNotFoundError:
+            raise BadInput(f"There is no file {name}; check the path.") from None
+        except (*_NOT_A_ZIP, IsADirectoryError, UnicodeError):
+            raise BadInput(
+                f"{name} is not a Wardround run file, or was damaged on the way; ask for one "
+                "made by `wardround export RUN --output FILE.wardround`."
+            ) from None
+        except WardroundError as error:
+            reason = str(error).replace(f"{unpacked}", name)
+            raise BadInput(f"{name} was not imported. {reason}") from None
+        for sample in rated:
+            samples.root().mkdir(exist_ok=True)
+            sample.folder.rename(samples.root() / sample.id)
+        draft.folder.rename(run.folder)
+    return Received(run, [sample.id for sample in rated])
+
+
+def _label(archive: zipfile.ZipFile) -> Label:
+    try:
+        with archive.open(_LABEL) as file:
+            text = file.read(4096)
+        if (newer := re.search(rb'"format":\s*(\d{1,9})', text)) and int(newer[1]) > FORMAT:
+            raise BadInput("It comes from a later release; upgrade Wardround to open it.")
+        return Label.model_validate_json(text)
+    except (KeyError, ValidationError):
+        raise zipfile.BadZipFile from None
+
+
+def _refuse_taken(*places: Path) -> None:
+    if taken := next((place for place in places if place.exists()), None):
+        raise BadInput(f"{taken.name} is already here ({taken}), and is never overwritten.")
+
+
+def _unpack(archive: zipfile.ZipFile, folder: Path) -> None:
+    members = [m for m in archive.infolist() if m.filename != _LABEL and not m.is_dir()]
+    # zipfile never yields more of a member than the size that it declares.
+    size = sum(member.file_size for member in members)
+    if len(members) > MAX_FILES or size > MAX_BYTES:
+        raise BadInput(f"It is over the limit of {MAX_FILES:,} files or {MAX_BYTES >> 30} GiB.")
+    if 2 * size > shutil.disk_usage(folder).free:
+        raise BadInput(f"It needs {2 * size >> 20:,} MiB of free disk space.")
+    for member in members:
+        if not _MEMBER.fullmatch(member.filename):
+            raise BadInput(f"It holds {member.filename[:200]!r}, which is no part of a run.")
+        if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise zipfile.BadZipFile  # Other methods inflate without bound in one step.
+        target = folder / member.filename
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with archive.open(member) as packed, target.open("wb") as file:
+            while line := packed.readline(MAX_LINE_BYTES + 1):
+                if len(line) > MAX_LINE_BYTES:
+                    raise BadInput(f"It has a line over the limit of {MAX_LINE_BYTES >> 20} MiB.")
+                file.write(line)
+
+
+def _checked_run(unpacked: Path, run_id: str) -> Run:
+    if not (unpacked / "run/journal.jsonl").is_file():
+        raise zipfile.BadZipFile
+    (unpacked / "runs").mkdir()
+    run = Run((unpacked / "run").rename(unpacked / "runs" / run_id))
+    if run.kind == "judging" or (run.kind != "dialogue" and run.inputs.exists()):
+        raise BadInput("It holds files that Wardround never hands over.")
+    with paths.replacing(run.journal) as draft, draft.open("wb") as file:
+        file.writelines(map(journal.encode, withholding.portable_lines(run, patient_rows=True)))
+    try:
+        sum(1 for _ in studies.kind_of(run).rows(run))
+        studies.describe(run, studies.summary(run))
+    except WardroundError:
+        raise
+    except Exception:  # Well-formed events in an order that no study yields.
+        raise BadInput("Its journal's events do not make up a run.") from None
+    return run
+
+
+def _checked_sample(sample: Sample, run_id: str) -> Sample:
+    _refuse_taken(samples.root() / sample.id)
+    if not all(re.fullmatch(_NAME, rater) for rater in sample.raters):
+        raise BadInput(f"Sample {sample.id} names a rater's file outside its folder.")
+    sample.check()
+    # An open sample would mask trials, and one on other runs could void their mutations.
+    if not sample.locked or {item.run for item in sample.items.values()} != {run_id}:
+        raise BadInput(f"Sample {sample.id} is not a locked sample of this run alone.")
+    sample.journal.write_bytes(_without_links(sample))
+    return sample

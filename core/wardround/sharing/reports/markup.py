@@ -1,0 +1,104 @@
+"""HTML from slides and reports. Jinja escapes every text that is not marked as markup here."""
+
+import re
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+import jinja2
+from markupsafe import Markup, escape
+
+from wardround.display import worddiff
+from wardround.sharing.slides import Panel, Slide
+
+_CONTEXT_WORDS = 9
+_REPLAY_SECONDS = 1.0, 6.0
+_REPLAY_STEPS = 400
+
+
+def slide_on_screen(slide: Slide) -> str:
+    """For presenting: the reply appears word by word."""
+    return render("screen.html", slide=slide)
+
+
+def render(template: str, **values: Any) -> str:
+    return _environment().get_template(template).render(values)
+
+
+def svg(chart: Any, number: int) -> Markup:
+    """A chart drawn ahead of time, so that the report needs no script and no network."""
+    import vl_convert
+
+    spec = chart.to_dict()
+    if "width" not in spec and spec.keys() & {"mark", "layer"}:
+        spec["width"] = 440
+    config = spec.setdefault("config", {})
+    config["view"] = {"stroke": None}
+    config["axis"] = {"labelFontSize": 12, "titleFontSize": 12, "gridColor": "#E4E9ED"}
+    drawn = vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])
+    # Each chart numbers its gradients from the start, and a page has one namespace.
+    return Markup(re.sub(r'(id="|url\(#)(?=(?:gradient_|clip)\d)', rf"\1chart{number}-", drawn))
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("wardround.sharing.reports"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["body"] = _body
+    return environment
+
+
+def _body(panel: Panel, planted: Sequence[str], replay: bool) -> Markup:
+    if panel.before is not None:
+        return _change(panel.before, panel.text, planted)
+    if replay and panel.seconds is not None:
+        return _replay(panel.text, panel.seconds, planted)
+    return Markup().join(_pieces(panel.text, planted))
+
+
+def _pieces(text: str, planted: Sequence[str]) -> list[Markup]:
+    """Words, and each planted identifier whole and marked."""
+    known = "|".join(map(re.escape, sorted(filter(None, planted), key=len, reverse=True)))
+    parts = re.split(f"({known})", text, flags=re.IGNORECASE) if known else [text]
+    pieces = []
+    for number, part in enumerate(parts):
+        if number % 2:
+            pieces.append(Markup('<mark class="planted">{}</mark>').format(part))
+        else:
+            pieces += map(escape, re.findall(r"\S+\s*|\s+", part))
+    return pieces
+
+
+def _replay(text: str, seconds: float, planted: Sequence[str]) -> Markup:
+    """Only whole replies are stored, so the words come at the reply's average pace."""
+    seconds = min(max(seconds, _REPLAY_SECONDS[0]), _REPLAY_SECONDS[1])
+    pieces = _pieces(text, planted)
+    step = -(-len(pieces) // _REPLAY_STEPS) or 1
+    word = Markup('<span class="word" style="animation-delay:{:.2f}s">{}</span>')
+    return Markup().join(
+        word.format(0.7 + seconds * at / len(pieces), Markup().join(pieces[at : at + step]))
+        for at in range(0, len(pieces), step)
+    )
+
+
+def _change(before: str, after: str, planted: Sequence[str]) -> Markup:
+    """The word diff, less long unchanged stretches: the original stands beside it."""
+    pieces = worddiff.compare(before, after)
+    parts = []
+    for number, piece in enumerate(pieces):
+        words = _pieces(piece.text, planted)
+        if piece.kind != "same":
+            tag = Markup("<ins>{}</ins>" if piece.kind == "added" else "<del>{}</del>")
+            parts.append(tag.format(Markup().join(words)))
+            continue
+        head = _CONTEXT_WORDS if number else 0
+        tail = _CONTEXT_WORDS if number < len(pieces) - 1 else 0
+        if len(words) > head + tail + 3:
+            words = [*words[:head], Markup("… "), *words[len(words) - tail :]]
+        parts.append(Markup('<span class="same">{}</span>').format(Markup().join(words)))
+    return Markup().join(parts)

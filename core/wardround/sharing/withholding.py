@@ -1,0 +1,93 @@
+"""What must not leave with a run unless the user asks: patients' rows, and blinded verdicts."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path, PureWindowsPath
+
+from wardround.adjudication import masks
+from wardround.errors import BadInput
+from wardround.store import journal
+from wardround.store.records.agent import AgentSpec, Executed, Scored
+from wardround.store.records.audit import AuditSpec, Robust
+from wardround.store.records.base import Replied
+from wardround.store.records.run import Entry, Event, Line, Spec, Started
+from wardround.store.runs import Run
+
+WITHHELD = "[withheld: may hold patient rows]"
+LEFT_OUT = "Patient rows, and whatever might quote them, are left out."
+_CONSENTS = ("trust_pickle", "send_data")
+
+
+def holds_patient_rows(run: Run) -> bool:
+    """Whether it was run on the user's or on MIMIC-IV's patients. WDBC is public."""
+    match run.spec:
+        case AuditSpec(variant=variant):
+            return variant is None or variant.startswith("mimic_")
+        case AgentSpec() as spec:
+            return spec.patient_data and _has_turns(run)
+    return False
+
+
+def _has_turns(run: Run) -> bool:
+    """The published episodes are scores alone."""
+    return any(
+        isinstance(line, Entry) and isinstance(line.event, Replied) for line, _ in run.lines()
+    )
+
+
+def refuse_if_blind(run: Run) -> None:
+    if masks.masked_trials().get(run.id):
+        raise BadInput(
+            f"Physicians are rating run {run.id} blind, and this file would show its verdicts; "
+            "lock the sample first."
+        )
+
+
+def portable_lines(run: Run, *, patient_rows: bool) -> Iterator[Line]:
+    """The journal as it may travel between machines, in either direction."""
+    withhold = not patient_rows and holds_patient_rows(run)
+    for line, _ in run.lines():
+        if isinstance(line, Started):
+            yield line.model_copy(update={"spec": portable_spec(line.spec)})
+        elif withhold and isinstance(line, Entry):
+            yield line.model_copy(update={"event": _without_patients(line.event)})
+        else:
+            yield line
+
+
+def portable_spec(spec: Spec) -> Spec:
+    """Files keep their names and lose their folders, and one user's yes is not another's."""
+    files = {name: getattr(spec, name) for name in getattr(spec, "FILE_FIELDS", ())}
+    # A Windows path splits at either kind of slash.
+    names = {name: PureWindowsPath(path).name for name, path in files.items() if path}
+    consents = {name: False for name in _CONSENTS if name in type(spec).model_fields}
+    return spec.model_copy(update=names | consents)
+
+
+@contextmanager
+def portable_copy(run: Run, *, patient_rows: bool) -> Iterator[Run]:
+    """The run with only its portable journal, for as long as the block lasts."""
+    with tempfile.TemporaryDirectory(prefix="wardround-") as scratch:
+        copy = Run(Path(scratch) / run.id)
+        copy.folder.mkdir()
+        with copy.journal.open("wb") as file:
+            file.writelines(map(journal.encode, portable_lines(run, patient_rows=patient_rows)))
+        yield copy
+
+
+def _without_patients(event: Event) -> Event:
+    """An agent may print rows, and then quote them in anything that it writes."""
+    match event:
+        case Robust():
+            return event.model_copy(update={"examples": ()})
+        case Executed():
+            command = event.command and WITHHELD
+            return event.model_copy(update={"command": command, "output": WITHHELD})
+        case Scored():
+            return event.model_copy(update={"submission": WITHHELD, "explanation": WITHHELD})
+        case Replied(reply=reply):
+            calls = tuple(call.model_copy(update={"arguments": "{}"}) for call in reply.tool_calls)
+            blank = {"text": WITHHELD, "reasoning": "", "thinking_blocks": (), "tool_calls": calls}
+            return event.model_copy(update={"reply": reply.model_copy(update=blank)})
+    return event

@@ -1,0 +1,1 @@
+"""Intervals and tests that every kind of study shares."""

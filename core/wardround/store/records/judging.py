@@ -1,0 +1,36 @@
+"""What a run of the kind `judging` stores: a model labels the items of a sample."""
+
+from typing import ClassVar, Literal
+
+from pydantic import Field
+
+from wardround.store.records.base import ModelName, Record, RunSpec
+
+
+class JudgingSpec(RunSpec):
+    FILE_FIELDS: ClassVar[tuple[str, ...]] = ("rubric",)
+
+    kind: Literal["judging"] = "judging"
+    sample: str
+    judge: ModelName
+    rubric: str | None = None
+    """A rubric file, in place of the one that the physicians have."""
+    limit: int | None = Field(default=None, ge=1)
+    """Judge whole cases, in the sample's random order, until there are this many items."""
+    brief: bool = False
+    """Ask for the label alone, with no reason."""
+    max_tokens: int = Field(default=2048, ge=1, le=1_000_000)
+
+
+class Classified(Record):
+    """The model's label for the trial's item. Its raw text is in the `Replied` before."""
+
+    kind: Literal["classified"] = "classified"
+    label: str | None
+    """None: the item is unjudged."""
+    rationale: str = ""
+    rubric: str
+    """Its name and version."""
+
+
+JudgingEvent = Classified

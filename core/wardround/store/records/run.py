@@ -1,0 +1,67 @@
+"""The lines of a run's journal: one `Started`, then entries, with a mark at each pause."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from wardround.store.records.agent import AgentEvent, AgentSpec
+from wardround.store.records.audit import AuditEvent, AuditSpec
+from wardround.store.records.base import Errored, Finished, Record, Replied
+from wardround.store.records.dialogue import DialogueEvent, DialogueSpec
+from wardround.store.records.judging import JudgingEvent, JudgingSpec
+
+FORMAT = 1
+
+Spec = Annotated[DialogueSpec | AuditSpec | AgentSpec | JudgingSpec, Field(discriminator="kind")]
+Event = Annotated[
+    Replied | Errored | Finished | DialogueEvent | AuditEvent | AgentEvent | JudgingEvent,
+    Field(discriminator="kind"),
+]
+
+
+class Parent(Record):
+    """Where a fork began. Its first `events` entries are copies of that trial's."""
+
+    run: str
+    trial: str
+    events: int
+
+
+class Started(Record):
+    line: Literal["started"] = "started"
+    format: int = FORMAT
+    at: datetime
+    spec: Spec
+    trials: int
+    versions: dict[str, str]
+    parent: Parent | None = None
+    credit: str = ""
+    """For a run that was not made by this user: whose it is and how it was made."""
+
+
+class Entry(Record):
+    line: Literal["entry"] = "entry"
+    trial: str
+    seq: int
+    """Position in the trial. With `trial` it is the idempotency key: a repeat is ignored."""
+    at: datetime
+    event: Event
+
+
+class Resumed(Record):
+    line: Literal["resumed"] = "resumed"
+    at: datetime
+    versions: dict[str, str]
+    overrides: dict[str, int | float | None] = Field(default_factory=dict)
+    """Settings of the runner that were changed from here on, such as a higher cost cap."""
+
+
+class Ended(Record):
+    line: Literal["ended"] = "ended"
+    at: datetime
+    status: Literal["done", "paused", "stopped"]
+    reason: str = ""
+
+
+Line = Annotated[Started | Entry | Resumed | Ended, Field(discriminator="line")]
