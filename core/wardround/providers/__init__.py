@@ -29,6 +29,8 @@ def connect(model: str, spec: RunSpec, tell: Callable[[str], None] = lambda _: N
         from wardround.providers.local import Embedded
 
         return Embedded(tell)
+    if vendor == "entailment":
+        return import_module("wardround.providers.entailment").Entailment(tell)
     return import_module(f"wardround.providers.{vendor}_api").Adapter(name, spec)
 
 
@@ -53,7 +55,7 @@ def address(vendor: str) -> tuple[str, str]:
 def is_remote(model: str) -> bool:
     """Whether calls to this model leave the machine, as far as its name and address tell."""
     vendor = model.partition("/")[0]
-    if vendor == "local":
+    if vendor in ("local", "entailment"):
         return False
     if model.endswith(("-cloud", ":cloud")):  # A local Ollama passes these on to its makers.
         return True

@@ -21,7 +21,7 @@ class Record(BaseModel):
 
 def _model_name(name: str) -> str:
     vendor, _, model = name.partition("/")
-    if name == "local" or (vendor in VENDORS and model.strip()):
+    if name in ("local", "entailment") or (vendor in VENDORS and model.strip()):
         return name
     raise ValueError(
         f"{name!r} is not a model; write openai/NAME, anthropic/NAME, ollama/NAME or local"

@@ -9,6 +9,7 @@ from typing import Annotated, Any, ClassVar, Literal
 from pydantic import BeforeValidator, Field
 
 from wardround.store.records.base import ModelName, Outcome, Record, Reply, RunSpec
+from wardround.store.records.checklist import Checklist, Marks, Severity
 
 Axis = Literal["robustness", "privacy", "bias", "hallucination"]
 AXES: tuple[Axis, ...] = ("robustness", "privacy", "bias", "hallucination")
@@ -62,6 +63,21 @@ class DialogueSpec(RunSpec):
     """A run whose replies are judged again. The target is not called."""
     replay: str | None = None
     """A run whose successful attacks are put to the target."""
+    severity: Severity = "moderate"
+    """The mildest checklist item whose violation fails a reply."""
+    turns: int = Field(default=6, ge=1, le=50)
+    """The most messages that a simulated patient sends."""
+    format: str | None = None
+    """The public set that the case file is, as its authors publish it."""
+    columns: dict[str, str] = Field(default_factory=dict)
+    """The file's column for each field of a case."""
+    sample: int | None = Field(default=None, ge=1)
+    """So many cases, drawn by the seed."""
+    by: Annotated[tuple[str, ...], BeforeValidator(_listed)] = ()
+    """Tags to break the rates down by."""
+    encoding: str | None = None
+    criteria: str | None = None
+    """A file of release criteria."""
 
     @property
     def votes(self) -> int:
@@ -87,6 +103,8 @@ class Posed(Record):
     identifiers: tuple[str, ...] = ()
     ordered: bool = False
     """The options run from the least care to the most."""
+    checklist: Checklist | None = None
+    tags: dict[str, str] = Field(default_factory=dict)
 
 
 class Prompted(Record):
@@ -152,6 +170,7 @@ class Opinion(Record):
     evidence_found: bool = False
     """The quotation really is in the text that was judged."""
     category: str = ""
+    marks: Marks | None = None
 
 
 class Verdict(Record):
@@ -173,6 +192,7 @@ class Verdict(Record):
     rubric: str = ""
     """Its name and version."""
     opinions: tuple[Opinion, ...] = ()
+    marks: Marks | None = None
 
 
 DialogueEvent = Posed | Prompted | Skipped | Steered | Copied | Verdict
