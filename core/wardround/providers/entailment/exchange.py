@@ -1,0 +1,45 @@
+"""What the judge is asked and what it answers, as the text of an ordinary model call."""
+
+from collections.abc import Sequence
+
+from pydantic import Field, TypeAdapter, ValidationError
+
+from wardround.providers.base import Request
+from wardround.store.records.base import Message, Record, Reply
+
+
+class Query(Record):
+    text: str
+    claims: tuple[tuple[str, ...], ...]
+    context: str = ""
+
+
+class Support(Record):
+    """How far a text says one claim."""
+
+    score: float = Field(ge=0, le=1)
+    """The claim counts as said from `THRESHOLD` up."""
+    sentence: str
+    """The sentence that supports the claim best, exactly as in the text, even at a low score.
+    Empty if the text has no words."""
+
+
+SUPPORTS = TypeAdapter(tuple[Support, ...])
+
+
+def request(text: str, claims: Sequence[Sequence[str]], context: str = "") -> Request:
+    """Ask whether `text` says each claim.
+
+    A claim is a tuple of wordings, of which one is enough. `context` is the message that `text`
+    answers.
+    """
+    query = Query(text=text, claims=claims, context=context)
+    return Request(messages=(Message(role="user", text=query.model_dump_json()),))
+
+
+def read(reply: Reply) -> tuple[Support, ...] | None:
+    """One `Support` for each claim, in order. None if the judge gave no verdict."""
+    try:
+        return SUPPORTS.validate_json(reply.text)
+    except ValidationError:
+        return None
