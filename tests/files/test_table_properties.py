@@ -78,9 +78,11 @@ def test_text_comes_back_unchanged(write, pairs, separator, encoding, end, quoti
 @examples
 @given(st.text(st.characters(codec="utf-8", min_codepoint=32)), encodings, st.integers(4, 9))
 def test_text_is_the_same_wherever_the_chunks_end(write, line, encoding, chunk):
-    path = write(f"start{line}\r\n{line}\r.{line}\n", encoding=encoding)
+    path = write(f"The start of the file is plain: {line}\r\n{line}\r.{line}\n", encoding=encoding)
     with mock.patch.object(text, "CHUNK", chunk):
-        assert read_text(path, 10**6) == f"start{line}\n{line}\n.{line}\n"
+        assert (
+            read_text(path, 10**6) == f"The start of the file is plain: {line}\n{line}\n.{line}\n"
+        )
 
 
 oddities = st.sampled_from(

@@ -87,6 +87,27 @@ def test_the_encoding_is_found(write, encoding):
     assert read_text(write("37.5 °C – “fine”\r\n", encoding=encoding), 999) == "37.5 °C – “fine”\n"
 
 
+@pytest.mark.parametrize(
+    ("ward", "encoding"),
+    [("Położnictwo", "cp1250"), ("Yoğun bakım", "cp1254"), ("Терапия", "cp1251"), ("内科", "gbk")],
+)
+def test_another_code_page_is_never_garbled_in_silence_and_can_be_named(write, ward, encoding):
+    path = write(CLEAN.replace("Médecine", ward), encoding=encoding)
+    (note,) = read_table(path).attrs["notes"]
+    assert "read as Windows-1252" in note
+    frame = read_table(path, encoding=encoding)
+    assert (frame["ward"][0], frame.attrs) == (ward, {"notes": [], "encoding": encoding})
+
+
+@pytest.mark.parametrize(
+    ("encoding", "said"),
+    [("klingon", "no encoding 'klingon'"), ("hex", "no encoding"), ("utf-8", "not all in")],
+)
+def test_a_wrong_encoding_is_named(write, encoding, said):
+    with pytest.raises(BadInput, match=said):
+        read_table(write(CLEAN, encoding="cp1252"), encoding=encoding)
+
+
 def test_a_first_accent_deep_in_the_file_settles_the_encoding(write):
     content = "a" * 3_000_000 + "é"
     for encoding in ("utf-8", "cp1252"):
@@ -110,12 +131,6 @@ def test_a_first_accent_deep_in_the_file_settles_the_encoding(write):
         (f"{HEADER}\n,years,kg,,\n{BODY}", "line 2: 'years' .* row of units"),
         ('cost,died\n980,0\n"1,234",1\n', "line 3: '1,234' .* decimal mark or a thousands"),
         ("cost;died\n980;0\n1.234;1\n", "line 3: '1.234' .* decimal mark or a thousands"),
-        (
-            CLEAN.replace("Médecine", "Терапия").encode("cp1251"),
-            "line 2: .* Save the file as UTF-8",
-        ),
-        (CLEAN.encode("mac-roman").replace(b"M\x8e", b"Am\x8e"), "Save the file as UTF-8"),
-        (CLEAN.encode() + BODY.encode("cp1252"), "line 6: the text is not all UTF-8"),
         (gzip.compress(CLEAN.encode()), "compressed"),
         (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "old or password-protected"),
         (b"PK\x03\x04 cut off", "damaged workbook"),

@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from wardround.tables.names import find_column, normal
-from wardround.tables.text import read_text
+from wardround.tables.text import encoding_notes, read_text
 from wardround.tables.toml import read_toml
 
 if TYPE_CHECKING:
     import pandas as pd
 
-__all__ = ["find_column", "normal", "read_table", "read_text", "read_toml"]
+__all__ = ["encoding_notes", "find_column", "normal", "read_table", "read_text", "read_toml"]
 
 
 def read_table(
@@ -23,6 +23,7 @@ def read_table(
     as_text: bool = False,
     expect: Sequence[str] = (),
     may_be_text: Callable[[str], bool] = lambda name: False,
+    encoding: str | None = None,
 ) -> "pd.DataFrame":
     """Read a CSV, TSV, Excel or Parquet file, whatever its extension says.
 
@@ -34,4 +35,4 @@ def read_table(
     """
     from wardround.tables.frame import read_frame
 
-    return read_frame(Path(path), as_text, expect, may_be_text)
+    return read_frame(Path(path), as_text, expect, may_be_text, encoding)

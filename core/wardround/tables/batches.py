@@ -29,7 +29,7 @@ def batches(path: Path, table: Table) -> Iterator[list[pa.Array]]:
     rows: Iterable[Row] = chain([first], table.rows)
     if table.separator and path.stat().st_size > 2 * text.CHUNK:
         line = first[0]
-        blocks = _from_line(text.blocks(path), line)
+        blocks = _from_line(text.blocks(path, table.encoding), line)
         ahead: deque[str] = deque()
         for block in blocks:
             ahead.append(block)

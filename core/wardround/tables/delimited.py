@@ -20,9 +20,9 @@ ONE_COLUMN = "\x1f"
 _DECLARED = re.compile(r'(?i)"?sep=([^\w"\n])"?[^\w\n]*\n')  # Excel's hint, on the first line.
 
 
-def open_delimited(path: Path, expect: Sequence[str], pad: bool) -> Table:
+def open_delimited(path: Path, expect: Sequence[str], pad: bool, encoding: str | None) -> Table:
     csv.field_size_limit(max(csv.field_size_limit(), limits.LINE))
-    blocks = text.blocks(path)
+    blocks = text.blocks(path, encoding)
     start = next(blocks, "")
     if re.match(r'\s*(\[\s*)?\{\s*"', start):
         raise BadInput(f"{path.name} holds JSON, not a table. Save it as CSV, Excel or Parquet.")
@@ -31,7 +31,10 @@ def open_delimited(path: Path, expect: Sequence[str], pad: bool) -> Table:
     else:
         separator, line = _separator(start, expect), 1
     rows = split_rows(path.name, chain([start], blocks), separator, line)
-    return layout.find_table(path.name, "line", rows, expect, separator=separator, pad=pad)
+    table = layout.find_table(path.name, "line", rows, expect, separator=separator, pad=pad)
+    table.notes += text.encoding_notes(path, encoding)
+    table.encoding = text.encoding_of(path, encoding)
+    return table
 
 
 def split_rows(name: str, blocks: Iterable[str], separator: str, first: int) -> Iterator[Row]:

@@ -20,7 +20,11 @@ from wardround.tables.rows import open_table
 
 
 def read_frame(
-    path: Path, as_text: bool, expect: Sequence[str], may_be_text: Callable[[str], bool]
+    path: Path,
+    as_text: bool,
+    expect: Sequence[str],
+    may_be_text: Callable[[str], bool],
+    encoding: str | None,
 ) -> pd.DataFrame:
     kind = text.format_of(path)
     limits.check_bytes(path.name, path.stat().st_size)
@@ -30,8 +34,8 @@ def read_frame(
         cells, lines = stored.columns, pa.array(np.arange(1, stored.num_rows + 1))
     else:
         if kind == "text":
-            _count_rows(path, expect, as_text)
-        with open_table(path, expect, pad=as_text) as table:
+            _count_rows(path, expect, as_text, encoding)
+        with open_table(path, expect, pad=as_text, encoding=encoding) as table:
             *cells, lines = _gather(path, table)
     if not len(lines) or not cells:
         raise BadInput(f"{table.name} has a header but no rows. Export it again, with the data.")
@@ -42,15 +46,15 @@ def read_frame(
     else:
         data = _typed(columns, table, may_be_text, kind == "parquet")
     frame = pd.DataFrame(data, copy=False)
-    frame.attrs["notes"] = table.notes
+    frame.attrs.update(notes=table.notes, encoding=table.encoding)
     return frame
 
 
-def _count_rows(path: Path, expect: Sequence[str], pad: bool) -> None:
+def _count_rows(path: Path, expect: Sequence[str], pad: bool, encoding: str | None) -> None:
     """Refuse too long a file before any of it is kept."""
     if text.occurs_over(path, b"\n", limits.ROWS):  # Some lines may be empty, or inside a cell.
         rows = 0
-        with open_table(path, expect, pad=pad) as table:
+        with open_table(path, expect, pad=pad, encoding=encoding) as table:
             for batch in batches(path, table):
                 rows += len(batch[0])
                 limits.check_rows(path.name, rows)

@@ -47,6 +47,7 @@ class Table:
     notes: list[str] = field(default_factory=list)
     separator: str | None = None
     """None but for text files."""
+    encoding: str | None = None
     expect: frozenset[str] = frozenset()
     pad: bool = False
     """Whether a row may leave off its last cells."""

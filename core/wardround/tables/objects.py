@@ -19,16 +19,16 @@ class TooLong(BadInput):
     """An object passed `limits.LINE`. The message is its place, for the caller to add to."""
 
 
-def holds_json(path: Path) -> bool:
+def holds_json(path: Path, encoding: str | None = None) -> bool:
     if text.format_of(path) != "text":
         return False
-    start = next(text.chunks(path), "")
+    start = next(text.chunks(path, encoding), "")
     return start.startswith("{", _skip(start, 0)) or start.strip() == "[]"
 
 
-def read_objects(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
+def read_objects(path: Path, encoding: str | None = None) -> Iterator[tuple[int, dict[str, Any]]]:
     """Each object, with the line on which it starts."""
-    chunks = _with_last_line_end(text.chunks(path))
+    chunks = _with_last_line_end(text.chunks(path, encoding))
     buffer, at, line = "", 0, 1
     while True:
         start = _skip(buffer, at)

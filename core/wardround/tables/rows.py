@@ -9,7 +9,9 @@ from wardround.tables.delimited import open_delimited
 from wardround.tables.layout import Table
 
 
-def open_table(path: Path, expect: Sequence[str], *, pad: bool) -> AbstractContextManager[Table]:
+def open_table(
+    path: Path, expect: Sequence[str], *, pad: bool, encoding: str | None = None
+) -> AbstractContextManager[Table]:
     """With `pad`, a line of a text file may leave off its last cells."""
     match text.format_of(path):
         case "excel":
@@ -21,4 +23,4 @@ def open_table(path: Path, expect: Sequence[str], *, pad: bool) -> AbstractConte
 
             return open_parquet(path)
         case "text":
-            return nullcontext(open_delimited(path, expect, pad))
+            return nullcontext(open_delimited(path, expect, pad, encoding))

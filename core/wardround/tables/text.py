@@ -1,10 +1,11 @@
 """From bytes to text: what a file really is, and how it is encoded."""
 
-import codecs
+import io
 import re
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import BinaryIO, Literal
 
@@ -12,14 +13,11 @@ from wardround.errors import BadInput
 from wardround.tables import limits
 
 CHUNK = 1 << 20
+_FIX = "Save it as UTF-8, or name its encoding."
 
-_MARKS = {  # UTF-32 comes first, because one of its marks begins with UTF-16's.
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8-sig",
-}
+# The library lists the encodings that fit, rejecting only a start as odd as UTF-16's zero bytes.
+# Its own ranking would take one short UTF-8 text in twenty for Windows-1252.
+_RANKS = {"utf_32": 0, "utf_16": 0, "utf_8": 1, "cp1252": 2, "utf_16_le": 3, "utf_16_be": 3}
 _FOREIGN = {
     rb"\xd0\xcf\x11\xe0": "is an old or password-protected Office file. Save it as .xlsx or CSV",
     rb"\x1f\x8b|BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf": "is compressed. Unpack it first",
@@ -31,13 +29,6 @@ _FOREIGN = {
     ),
     rb"version https://git-lfs": "is a Git LFS pointer. Fetch the data with `git lfs pull`",
 }
-_CONTROL = re.compile(rb"[\x01-\x08\x0e-\x19]")
-# Western text has an accent here and there. Cyrillic, Greek or Chinese has runs of such bytes.
-# The last two are Mac Roman's é inside a word and its degree sign.
-_NOT_1252 = re.compile(
-    rb"[\xc0-\xff][\xa1-\xff]{2}[\xc0-\xff]|[\x81\x8d\x8f\x90\x9d]|[a-z]\x8e|\d ?\xa1[CF]"
-)
-_UTF8_LETTER = re.compile(rb"[\xc2\xc3][\x80-\xbf]|\xe2\x80[\x80-\xbf]")
 
 
 @contextmanager
@@ -68,35 +59,61 @@ def format_of(path: Path) -> Literal["excel", "parquet", "text"]:
     return "text"
 
 
-def read_text(path: Path | str, limit: int) -> str:
+def read_text(path: Path | str, limit: int, encoding: str | None = None) -> str:
     """A whole text file of at most `limit` bytes, with plain line ends."""
     path = Path(path)
     with opened(path) as file:
         if file.seek(0, 2) > limit:
             size = f"{limit / (1 << 20):g} MiB" if limit >= 1 << 20 else f"{limit:,} bytes"
             raise BadInput(f"{path.name} is over the limit of {size}. Make it smaller.")
-    return "".join(chunks(path))
+    return "".join(chunks(path, encoding))
 
 
-def chunks(path: Path) -> Iterator[str]:
+def encoding_of(path: Path, encoding: str | None = None) -> str:
+    """The encoding in which a text file is read: the one that is named, or else the one found."""
+    if encoding:
+        return encoding
+    from charset_normalizer import from_bytes
+
+    with opened(path) as file:  # A large file is judged by its first stretch with an accent.
+        pieces = iter(lambda: file.read(CHUNK) + file.readline(4 * limits.LINE), b"")
+        first = next(pieces, b"")
+        sample = next((piece for piece in chain([first], pieces) if not piece.isascii()), first)
+    sample = sample.removesuffix(b"\n" if len(sample) % 2 else b"")  # Half of UTF-16's line end.
+    found = from_bytes(
+        sample,
+        cp_isolation=list(_RANKS),
+        steps=1,
+        chunk_size=32,
+        threshold=3,
+        enable_fallback=False,
+    )
+    names = [name for match in found for name in match.could_be_from_charset]
+    if not names:
+        raise BadInput(f"{path.name} is not a text file in UTF-8, UTF-16 or Windows-1252. {_FIX}")
+    return min(names, key=_RANKS.__getitem__)
+
+
+def encoding_notes(path: Path | str, encoding: str | None = None) -> list[str]:
+    """A sentence that names the encoding, if it had to be guessed."""
+    path = Path(path)
+    if encoding or format_of(path) != "text" or _RANKS[found := encoding_of(path)] < 2:
+        return []
+    name = "Windows-1252" if found == "cp1252" else "UTF-16"
+    return [f"{path.name} was read as {name}. Do its letters look wrong? {_FIX}"]
+
+
+def chunks(path: Path, encoding: str | None = None) -> Iterator[str]:
     """The file's text, a piece at a time, with every line end as a line feed."""
-    held, line = "", 1
+    encoding = encoding_of(path, encoding)
     try:
-        for piece in _decoded(path):
-            text = held + piece
-            held = "\r" if text.endswith("\r") else ""
-            if "\r" in text:
-                text = text.removesuffix("\r").replace("\r\n", "\n").replace("\r", "\n")
-            line += text.count("\n")
-            yield text
-    except UnicodeDecodeError as error:
-        line += error.object.count(b"\n", 0, error.start)
-        raise BadInput(
-            f"{path.name}, line {line}: the text is not all UTF-8, UTF-16 or Windows-1252. "
-            "Save the file as UTF-8."
-        ) from None
-    if held:
-        yield "\n"
+        with opened(path) as file, io.TextIOWrapper(file, encoding) as stream:
+            yield stream.read(CHUNK).removeprefix("\ufeff")
+            yield from iter(lambda: stream.read(CHUNK), "")
+    except LookupError:
+        raise BadInput(f"There is no encoding {encoding!r}. Try utf-8, cp1250 or gbk.") from None
+    except UnicodeError:
+        raise BadInput(f"{path.name} is not all in the encoding {encoding}. {_FIX}") from None
 
 
 def occurs_over(path: Path, mark: bytes, most: int) -> bool:
@@ -107,10 +124,10 @@ def occurs_over(path: Path, mark: bytes, most: int) -> bool:
     return most < 0
 
 
-def blocks(path: Path) -> Iterator[str]:
+def blocks(path: Path, encoding: str | None = None) -> Iterator[str]:
     """The file's text in pieces that each end with a whole line."""
     rest = ""
-    for chunk in chunks(path):
+    for chunk in chunks(path, encoding):
         whole, end, rest = (rest + chunk).rpartition("\n")
         if len(rest) > limits.LINE:
             raise BadInput(
@@ -121,47 +138,3 @@ def blocks(path: Path) -> Iterator[str]:
             yield whole + end
     if rest := rest.rstrip("\x1a"):  # DOS and some laboratory systems end a file with Ctrl-Z.
         yield rest + "\n"
-
-
-def _decoded(path: Path) -> Iterator[str]:
-    with opened(path) as file:
-        data = file.read(CHUNK)
-        encoding = _wide_or_marked(data)
-        if not encoding and _is_binary(data[:4096]):
-            raise BadInput(f"{path.name} is not a text file. Save it as UTF-8 text.")
-        while not encoding and data and data.isascii():
-            yield data.decode("ascii")
-            data = file.read(CHUNK)
-        if not encoding:
-            data += file.read(64)  # So that a first accent at the very end is seen whole.
-            encoding = _narrow(data)
-        decoder = codecs.getincrementaldecoder(encoding)()
-        while data:
-            yield decoder.decode(data)
-            data = file.read(CHUNK)
-        yield decoder.decode(b"", final=True)
-
-
-def _wide_or_marked(start: bytes) -> str | None:
-    for mark, encoding in _MARKS.items():
-        if start.startswith(mark):
-            return encoding
-    even, odd = start[:512:2].count(0), start[1:512:2].count(0)
-    if max(even, odd) > len(start[:512]) / 4 and min(even, odd) < max(even, odd) / 8:
-        return "utf-16-be" if even > odd else "utf-16-le"
-    return None
-
-
-def _is_binary(start: bytes) -> bool:
-    return len(_CONTROL.findall(start)) > len(start) / 25 or start.count(0) > len(start) / 2
-
-
-def _narrow(data: bytes) -> str:
-    """Text that is not UTF-8 is taken for Windows-1252, unless it shows signs of neither."""
-    try:
-        codecs.getincrementaldecoder("utf-8")().decode(data, final=len(data) < CHUNK)
-    except UnicodeDecodeError:
-        if _NOT_1252.search(data) or _UTF8_LETTER.search(data):
-            raise
-        return "cp1252"
-    return "utf-8"
