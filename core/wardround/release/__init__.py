@@ -1,0 +1,1 @@
+"""From failures to a release: suites, criteria and the gate."""
