@@ -84,7 +84,10 @@ def test_a_variant_gives_the_clean_table(write, variant, expect):
 )
 def test_the_encoding_is_found(write, encoding):
     assert_clean(read_table(write(SAME["crlf"], encoding=encoding)))
-    assert read_text(write("37.5 °C – “fine”\r\n", encoding=encoding), 999) == "37.5 °C – “fine”\n"
+    assert (
+        read_text(write("Temperature on arrival 37.5 °C – “fine”\r\n", encoding=encoding), 999)
+        == "Temperature on arrival 37.5 °C – “fine”\n"
+    )
 
 
 @pytest.mark.parametrize(
