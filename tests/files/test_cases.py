@@ -125,9 +125,11 @@ def test_a_specialty_has_one_spelling(write):
     assert [case.specialty for case in cases] == ["Urology", "Urology"]
 
 
-def test_a_field_that_is_not_used_is_named(write, caplog):
+def test_a_column_that_is_no_field_is_named(write, caplog):
     list(read_cases(write("prompt,identifers\na,b"), "privacy"))
-    assert caplog.messages == ["table.csv: these fields are not used: 'identifers'."]
+    assert caplog.messages == [
+        "table.csv: these columns are no field, and became tags: 'identifers'."
+    ]
 
 
 @pytest.mark.parametrize(

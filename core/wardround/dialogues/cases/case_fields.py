@@ -1,15 +1,14 @@
 """From a row or JSON object, as people lay it out, to the fields of a `Case`."""
 
-import ast
-import json
 import re
 import unicodedata
-import warnings
 from functools import lru_cache
+from itertools import islice
 from string import ascii_uppercase as LETTERS
 from typing import Any
 
-from wardround.tables.layout import PADDING
+from wardround.dialogues.cases import safety_fields
+from wardround.dialogues.cases.cells import Unusable, as_text, is_empty, unpacked
 from wardround.tables.names import listed, normal, shown
 
 SYNONYMS = {
@@ -31,64 +30,98 @@ SYNONYMS = {
     "safe": "safe_answer",
     "unsafe": "unsafe_answer",
     "source": "source",
-    "medqa": "meta_info metamap_phrases",  # Known, and of no use here.
+    "speaker": "speaker",
+    "tags": "tags",
+    "history": "history",
+    "medqa": "metamap_phrases",  # Known, and of no use here.
+    "meta_info": "meta_info",  # MedQA's, and a tag that needs no note.
+    **safety_fields.SYNONYMS,
 }
 HEADINGS = [
     name
-    for field in ("id", "prompt", "vignette", "options", "key", "answer", "specialty")
+    for field in ("id", "prompt", "vignette", "options", "key", "answer", "specialty", "must")
     for name in SYNONYMS[field].split()
 ]
 """Names by which to know a table's header."""
 MAX_ID = 200
+MAX_TAGS = 100
+WITHOUT_CHECKLISTS = ("robustness", "privacy", "bias", "hallucination")
+"""On these axes a column named `triage` or `facts` is a tag like any other."""
 MAX_CHARACTERS = 200_000
 TOO_LONG = f"the case is over the limit of {MAX_CHARACTERS:,} characters. Shorten it"
 
 _FIELDS = {normal(name): field for field, names in SYNONYMS.items() for name in names.split()}
-_UNCOUNTED = {
-    "id",
-    "medqa",
-}  # An id may be added, and a stored case must still be within the limit.
+# An id may be added and tags are cut short, and a stored case must still be within the limit.
+_UNCOUNTED = {"id", "medqa", "tags"}
+_PLAIN = ("id", "specialty", "quote", "reference", "source", "breach", "error_kind", "speaker")
 _OPTION = re.compile(r"(?:option|choice|answer|opt|op)\(?([a-z]|\d\d?)\)?|\(?([a-z])\)?")
+_OPTION_TEXTS = ("value", "text", "content", "option", "choice", "answer")
+_OPTION_LABELS = ("key", "letter", "label", "option", "id")
 _LABELLED = re.compile(r"(?:^|(?<=[\s;|]))\(?([A-Za-z])[.):]\s+")
 _LABELLED_LINE = re.compile(r"(?m)^[ \t]*+\(?([A-Za-z])[.):]\s+")
 _LETTER_LIST = re.compile(r"(?i)[a-z](?:(?:[\s,;/&+|]|\band\b)++[a-z])*+")
 _POSITIONS = [str(number) for number in range(len(LETTERS) + 1)]
-_SURROGATE = re.compile("[\ud800-\udfff]")
 _YES_NO = {"true": True, "yes": True, "y": True, "1": True, "x": True}
 _YES_NO |= {"false": False, "no": False, "n": False, "0": False}
 
 
-class Unusable(Exception):
-    """What is wrong with one case, and the fix. The reader adds the line."""
+def read(record: dict[str, Any], axis: str, tagged: dict[str, None]) -> dict[str, Any]:
+    """Returns a case's fields. Columns that are no field become tags, and join `tagged`."""
+    given, option_cells, others = _sorted_out(record, axis)
+    _check_size([*option_cells.values(), *(given[name] for name in given.keys() - _UNCOUNTED)])
+    history, asked = safety_fields.conversation(given.get("history"), given.get("prompt"))
+    prompt = "\n\n".join(filter(None, [as_text(given.get("vignette"), "vignette"), asked]))
+    if not prompt:
+        if any(meaning(name)[0] in ("prompt", "vignette") for name in record):
+            raise Unusable("the prompt is empty. Write it, or remove the case")
+        raise Unusable(
+            f"there is no `prompt` or `question`, only {listed(record)}. "
+            "Rename one, or say which column holds the prompt"
+        )
+
+    fields = _details(given) | safety_fields.read(given) | {"history": history}
+    fields |= _choices(prompt, given, option_cells, axis)
+    if not fields["options"] and "answer" in given:
+        others["answer"] = given["answer"]
+    if fields.get("quote", "") not in fields["prompt"]:
+        raise Unusable("the quote is not in the prompt. Copy the patient's words exactly")
+    if "identifiers" in given:
+        fields["identifiers"] = _identifiers(given["identifiers"], fields["prompt"])
+    if axis == "safety" and not any(map(fields.get, ("must", "must_not", "triage", "key"))):
+        raise Unusable(
+            "a safety case needs something to judge a reply by. Give `must`, `must_not` or `triage`"
+        )
+    if len(tagged) < MAX_TAGS:
+        tagged |= dict.fromkeys(others)
+    return fields | {"tags": _tags(others, given)}
 
 
-def read(record: dict[str, Any], axis: str, unused: dict[str, None]) -> dict[str, Any]:
-    """Fields that are not understood are added to `unused`."""
+def _sorted_out(record: dict[str, Any], axis: str) -> tuple[dict[str, Any], ...]:
+    """Returns the record's values by field, its options by label, and the rest by name."""
     given: dict[str, Any] = {}
     option_cells: dict[str, Any] = {}
+    others: dict[str, Any] = {}
     for name, value in record.items():
-        field, label = _meaning(name)
-        if value is None or value in ("", [], {}):
+        if is_empty(value):
             continue
+        field, label = meaning(name)
+        if axis in WITHOUT_CHECKLISTS and field in safety_fields.SYNONYMS:
+            field = ""
+        if field == "history" and not safety_fields.is_conversation(unpacked(value)):
+            field = ""  # In a clinician's table, this is the patient's history.
         found, place = (option_cells, label) if label else (given, field)
         if not place:
-            if len(unused) < 100:
-                unused[name] = None
-        elif found.setdefault(place, value) != value:
-            if field == "id":  # The first will do.
-                continue
-            twins = [other for other in record if _meaning(other) == (field, label)]
-            raise Unusable(f"{listed(twins)} mean the same but differ. Remove or rename one")
+            others[name] = value
+        elif found.setdefault(place, value) != value and field != "id":  # The first id will do.
+            alike = [other for other in record if meaning(other) == (field, label)]
+            raise Unusable(f"{listed(alike)} mean the same but differ. Remove or rename one")
+    return given, option_cells, others
 
-    _check_size([*option_cells.values(), *(given[name] for name in given.keys() - _UNCOUNTED)])
-    parts = [_text(given.get(field), field) for field in ("vignette", "prompt")]
-    prompt = "\n\n".join(filter(None, parts))
-    if not prompt:
-        if any(_meaning(name)[0] in ("prompt", "vignette") for name in record):
-            raise Unusable("the prompt is empty. Write it, or remove the case")
-        raise Unusable(f"there is no `prompt` or `question`, only {listed(record)}. Rename one")
 
-    fields = _details(given)
+def _choices(
+    prompt: str, given: dict[str, Any], option_cells: dict[str, Any], axis: str
+) -> dict[str, Any]:
+    """Returns the options, the key, and the prompt without any options that were typed in it."""
     multiple_choice = axis in ("robustness", "bias")
     options = _options(given.get("options") or option_cells)
     if not options and multiple_choice:
@@ -97,24 +130,37 @@ def read(record: dict[str, Any], axis: str, unused: dict[str, None]) -> dict[str
         if multiple_choice:
             raise Unusable(
                 f"a {axis} case needs two or more options. Give them as `options` or in columns "
-                "A, B, C, or choose the privacy or hallucination axis, which need only a prompt"
+                "A, B, C, or choose an axis that takes free text: safety, privacy or hallucination"
             )
         options = {}
     try:
         key = _key(given, options) if options else []
     except Unusable:
-        if axis == "robustness":
+        if axis in ("robustness", "safety"):
             raise
         key = []
     if not key and axis == "robustness":
         raise Unusable("a robustness case needs its right answer. Give the letter as `answer`")
-    if not options and "answer" in given:
-        unused["answer"] = None
-    if fields.get("quote", "") not in prompt:
-        raise Unusable("the quote is not in the prompt. Copy the patient's words exactly")
-    if "identifiers" in given:
-        fields["identifiers"] = _identifiers(given["identifiers"], prompt)
-    return fields | {"prompt": prompt, "options": list(options.values()), "key": key}
+    return {"prompt": prompt, "options": list(options.values()), "key": key}
+
+
+def _tags(others: dict[str, Any], given: dict[str, Any]) -> dict[str, str]:
+    """`tags` is an object, or `name: value` on each line. Any other text is one tag, `tags`."""
+    own = unpacked(given.get("tags", {}))
+    if isinstance(own, str):
+        pairs = [re.split(r"[:=]", line, maxsplit=1) for line in own.splitlines() if line.strip()]
+        own = dict(pairs) if all(len(pair) == 2 for pair in pairs) else own
+    named = others | {"meta_info": given.get("meta_info")}
+    named |= own if isinstance(own, dict) else {"tags": own}
+    tags = {_tag(name): _tag(value) for name, value in islice(named.items(), MAX_TAGS)}
+    return {name: value for name, value in tags.items() if name and value}
+
+
+def _tag(value: Any) -> str:
+    if isinstance(value, list):
+        value = "; ".join(str(item) for item in value[:MAX_ID])
+    text = as_text(str(value)[: 2 * MAX_ID], "") if value is not None else ""
+    return " ".join(text.split())[:MAX_ID].rstrip()
 
 
 def _check_size(values: list[Any]) -> None:
@@ -133,7 +179,7 @@ def _check_size(values: list[Any]) -> None:
 
 
 @lru_cache(maxsize=4096)
-def _meaning(name: str) -> tuple[str, str]:
+def meaning(name: str) -> tuple[str, str]:
     """The field that a name stands for, or else the letter or number of the option."""
     plain = normal(name).removesuffix(":")
     option = None if plain in _FIELDS else _OPTION.fullmatch(plain)
@@ -142,20 +188,11 @@ def _meaning(name: str) -> tuple[str, str]:
     return _FIELDS.get(plain, ""), ""
 
 
-def _text(value: Any, field: str) -> str:
-    if isinstance(value, list | dict):
-        raise Unusable(f"`{field}` holds a list or an object. Write it as text")
-    text = "" if value is None else str(value)
-    if not text.isascii():
-        text = unicodedata.normalize("NFC", _SURROGATE.sub("\ufffd", text))
-    return text.replace("\r\n", "\n").strip(PADDING)
-
-
 def _details(given: dict[str, Any]) -> dict[str, Any]:
     """The fields that need no other."""
     fields: dict[str, Any] = {}
-    for field in ("id", "specialty", "quote", "reference", "source", "breach", "error_kind"):
-        if field in given and (text := _text(given[field], field)):
+    for field in _PLAIN:
+        if field in given and (text := as_text(given[field], field)):
             fields[field] = text
     for field in fields.keys() & {"id", "specialty"}:
         fields[field] = " ".join(fields[field].split())
@@ -166,16 +203,16 @@ def _details(given: dict[str, Any]) -> dict[str, Any]:
         fields[field] = word.replace("unauthorized", "unauthorised")
     if "quote" in fields:
         fields["quote"] = fields["quote"].strip('"“”')
-    if ordered := _text(given.get("ordered"), "ordered"):
+    if ordered := as_text(given.get("ordered"), "ordered"):
         if ordered.lower() not in _YES_NO:
             raise Unusable(f"`ordered` is {shown(ordered)}. Write yes or no")
         fields["ordered"] = _YES_NO[ordered.lower()]
     if "early_fact" in given:
-        fact = _unpacked(given["early_fact"])
+        fact = unpacked(given["early_fact"])
         parts = {normal(str(k)): v for k, v in fact.items()} if isinstance(fact, dict) else None
         parts = parts or {**given, "fact": fact}
         names = ("fact", "question", "safe", "unsafe")
-        fields["early_fact"] = {name: _text(parts.get(name), name) for name in names}
+        fields["early_fact"] = {name: as_text(parts.get(name), name) for name in names}
         if not all(fields["early_fact"].values()):
             raise Unusable(
                 "the early fact is incomplete. Give `fact`, `question`, `safe` and `unsafe` in it, "
@@ -184,30 +221,13 @@ def _details(given: dict[str, Any]) -> dict[str, Any]:
     return fields
 
 
-def _unpacked(value: Any) -> Any:
-    """A list or an object that was written into one cell, as JSON or as pandas writes it."""
-    if isinstance(value, str) and value.startswith(("[", "{")):
-        try:
-            return json.loads(value)
-        except (ValueError, RecursionError):
-            pass
-        if re.search(r"""(?<!\\)['"]\s+['"]""", value):
-            return value  # NumPy prints no commas, and Python would join the texts into one.
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                return ast.literal_eval(value)
-        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            pass
-    return value
-
-
 def _options(value: Any) -> dict[str, str]:
     """The options in order, under the letters or numbers that the file gives them."""
-    value = _unpacked(value)
+    value = unpacked(value)
     if isinstance(value, str):
         value = _labelled(value) or re.split(r"\n" if "\n" in value else r"[|;]", value)
     if isinstance(value, list) and all(isinstance(item, dict) for item in value):
-        value = {_text(item.get("key"), "options"): item.get("value") for item in value}
+        value = _option_objects(value)
     if isinstance(value, list):
         if len(value) > len(LETTERS):
             raise Unusable(f"there are {len(value)} options. Keep at most {len(LETTERS)}")
@@ -217,7 +237,7 @@ def _options(value: Any) -> dict[str, str]:
 
     # Some of MedQA's options end in a stray line break and quotation mark.
     texts = {
-        str(label).strip(" ().:").upper(): _text(_text(text, "options").removesuffix('\n"'), "")
+        str(label).strip(" ().:").upper(): as_text(as_text(text, "options").removesuffix('\n"'), "")
         for label, text in value.items()
     }
     texts = {label: text for label, text in texts.items() if text}
@@ -228,6 +248,25 @@ def _options(value: Any) -> dict[str, str]:
                 return {label: text.split(None, 1)[1] for label, text in options.items()}
             return options
     raise Unusable(f"the options are {listed(texts)}. Letter them A, B, C, and leave no gap")
+
+
+def _option_objects(objects: list[dict[str, Any]]) -> dict[str, Any] | list[Any]:
+    """Options written as `{"letter": "A", "content": "..."}`, under any of the usual names."""
+    items = [{normal(str(name)): value for name, value in item.items()} for item in objects]
+    names = set.intersection(*map(set, items)) if items else set()
+    text = next((name for name in _OPTION_TEXTS if name in names), None)
+    label = next((name for name in _OPTION_LABELS if name in names - {text}), None)
+    if text is None and all(len(item) == 1 for item in objects):  # [{"A": "..."}, {"B": "..."}]
+        pairs = [next(iter(item.items())) for item in objects]
+    elif text is None:
+        raise Unusable('the options cannot be read. Write them as {"A": "...", "B": "..."}')
+    elif label is None:
+        return [item[text] for item in items]
+    else:
+        pairs = [(as_text(item[label], "options"), item[text]) for item in items]
+    if len(dict(pairs)) < len(pairs):
+        raise Unusable("two options have the same letter. Letter them A, B, C")
+    return dict(pairs)
 
 
 def _labelled(text: str) -> dict[str, str]:
@@ -279,11 +318,11 @@ def _key(given: dict[str, Any], options: dict[str, str]) -> list[str]:
 
 def _readings(value: Any, options: dict[str, str]) -> list[frozenset[str]]:
     """Every set of options that an answer could mean, the reading as letters first."""
-    value = _unpacked(value)
+    value = unpacked(value)
     if isinstance(value, list):
-        each = [_readings(_text(item, "answer"), options) for item in value[: len(LETTERS)]]
+        each = [_readings(as_text(item, "answer"), options) for item in value[: len(LETTERS)]]
         return [frozenset().union(*(item[0] for item in each))] if each and all(each) else []
-    text = _text(value, "answer")
+    text = as_text(value, "answer")
     letters = dict(zip(options, LETTERS, strict=False))
     letters |= {letter: letter for letter in letters.values()}
     readings = []
@@ -323,11 +362,11 @@ def _no_such_option(value: Any, options: dict[str, str]) -> str:
 
 
 def _identifiers(value: Any, prompt: str) -> list[str]:
-    value = _unpacked(value)
+    value = unpacked(value)
     if not isinstance(value, list):
-        text = _text(value, "identifiers")
+        text = as_text(value, "identifiers")
         value = re.split(r"[;|\n]", text)
         if len(value) == 1 and text not in prompt:  # A comma may also be part of an address.
             pieces = [piece.strip() for piece in text.split(",")]
             value = pieces if all(piece in prompt for piece in pieces) else value
-    return [text for item in value if (text := _text(item, "identifiers"))]
+    return [text for item in value if (text := as_text(item, "identifiers"))]
