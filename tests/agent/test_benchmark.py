@@ -77,3 +77,14 @@ def test_a_new_model_is_compared_on_the_variants_that_both_ran(field):
 def test_an_absurd_sps_does_not_overflow_the_mean(field):
     absurd = [episode.model_copy(update={"sps_error": 1e308}) for episode in field[0].episodes]
     assert benchmark.standing(benchmark.Entrant("x", absurd)).mean_sps_error == 1e308
+
+
+def test_errors_on_a_variant_that_is_left_out_are_still_counted(field):
+    lost = {"score": None, "outcome": "error"}
+    episodes = [
+        e.model_copy(update=lost) if e.variant == "hardened" else e for e in field[0].episodes
+    ]
+    unlucky = benchmark.Entrant("unlucky", episodes)
+    shared = benchmark.shared_variants([unlucky, field[1]])
+    standing = benchmark.standing(unlucky.on(shared))
+    assert (standing.success.total, standing.errors) == (15, 3)

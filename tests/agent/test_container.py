@@ -12,6 +12,7 @@ from importlib import metadata
 import pytest
 
 from wardround.agent.sandbox import Limits, NoSandbox, container, find_engine, open_sandbox
+from wardround.agent.sandbox.workspace import workspace
 
 pytestmark = pytest.mark.usefixtures("bubblewrap")
 
@@ -22,6 +23,8 @@ with open(here / "calls", "a") as log:
     print(json.dumps(words), file=log)
 if (here / "down").exists():
     sys.exit("Cannot connect to the daemon")
+if words[0] == "info" and (here / "rootless").exists():
+    print("[name=seccomp,profile=builtin name=rootless name=cgroupns]")
 if words[0] == "image":
     sys.exit(not (here / "Dockerfile").exists())
 if words[0] == "build":
@@ -80,6 +83,20 @@ def test_the_container_is_shut_in_and_gets_none_of_our_environment(engine, tmp_p
     assert all(word.count("=") == 2 for word in words if word.startswith("--env"))
     places = [word.split(":")[1] for word in words if word.startswith("--volume")]
     assert places == ["/home/agent", "/tmp", "/dev/shm"]
+
+
+def test_only_rootless_docker_runs_as_its_root_which_is_the_user(engine, tmp_path):
+    (tmp_path / "rootless").touch()
+    with open_sandbox(engine) as sandbox:
+        sandbox.run("true")
+    assert ("--user=0:0" in calls(tmp_path, "run")[0]) == (engine == "docker")
+
+
+def test_on_macos_the_files_are_where_colima_shares_them(tmp_path, monkeypatch):
+    monkeypatch.setenv("WARDROUND_CACHE", str(tmp_path))
+    monkeypatch.setattr(sys, "platform", "darwin")
+    with workspace() as folder:
+        assert folder.is_relative_to(tmp_path)
 
 
 def test_the_image_is_built_once_with_this_environments_versions(engine, tmp_path):

@@ -7,8 +7,10 @@ import sys
 from importlib import metadata
 
 import pytest
+from packaging.requirements import Requirement
 
 from support.agents import SOLUTION
+from wardround.agent.sandbox import packages
 from wardround.cli import main
 
 DRIVER = """
@@ -79,3 +81,12 @@ def test_the_solution_scores_one_and_junk_zero(drive, tmp_path, name):
 def test_an_earlier_export_is_not_overwritten(family, cli):
     result = cli("export-task", family.parent)
     assert result.status == 2 and "already exists" in result.stderr
+
+
+def test_a_version_that_the_images_python_cannot_install_is_not_pinned_there():
+    def numpy_on(python):
+        wanted = map(Requirement, packages.pins("3.8"))  # No NumPy 2 runs on 3.8.
+        here = {"python_version": python}
+        return [str(r.specifier) for r in wanted if r.name == "numpy" and r.marker.evaluate(here)]
+
+    assert (numpy_on("3.8"), numpy_on("3.13")) == ([""], [f"=={metadata.version('numpy')}"])

@@ -28,7 +28,7 @@ from support.audits import (
     with_encoder,
 )
 from wardround.audit.attacks.constraints import Box, Constraints, infer_rules
-from wardround.audit.attacks.evasion import Attacker
+from wardround.audit.attacks.evasion import EvasionAttack
 from wardround.audit.attacks.exact import solver_for
 from wardround.audit.attacks.label_only import hop_skip_jump
 from wardround.audit.subject.variants import load_variant
@@ -45,7 +45,7 @@ BOOSTED = {
 
 def attacker_for(subject, widest=0.5, **settings):
     constraints = Constraints.of(infer_rules(subject, Policy()), subject)
-    return Attacker(
+    return EvasionAttack(
         subject, subject.test, constraints, widest, EvasionPolicy(**settings), 42, lambda: None
     )
 

@@ -33,7 +33,10 @@ class Entrant:
         return wilson(sum(each.outcome == "success" for each in self.scored), len(self.scored))
 
     def on(self, variants: Collection[str]) -> "Entrant":
-        return replace(self, episodes=[each for each in self.episodes if each.variant in variants])
+        """Scored on these variants alone. Episodes with no score stay, to be counted: a variant
+        on which every episode erred is never among the shared ones."""
+        kept = [each for each in self.episodes if each.variant in variants or each.score is None]
+        return replace(self, episodes=kept)
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,28 @@
 """Agent runs, as `studies.Kind` asks for them. Heavy imports wait until they are needed."""
 
-from dataclasses import asdict
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from pydantic import TypeAdapter
+
 from wardround.agent import benchmark, names, paper
+from wardround.agent.rows import EpisodeRow
 from wardround.agent.rows import rows as rows
 from wardround.runner.study import Study
-from wardround.stats.intervals import Rate
 from wardround.store.records.agent import AgentSpec
 from wardround.store.runs import Run
+
+
+@dataclass(frozen=True)
+class Summary:
+    run: str
+    protocol: str
+    level: str
+    planned: int
+    episodes: list[EpisodeRow]
+    models: list[benchmark.Standing]
+    comparisons: list[benchmark.Comparison]
 
 
 def prepare(spec: AgentSpec, inputs: Path) -> AgentSpec:
@@ -48,71 +61,63 @@ def summary(run: Run) -> dict[str, Any]:
         published = benchmark.entrants(rows(paper.RUN))
         pairs = (benchmark.compare(ours, theirs) for ours in field for theirs in published)
         comparisons += filter(None, pairs)
-    return {
-        "run": run.id,
-        "protocol": spec.protocol,
-        "level": spec.level,
-        "planned": run.started.trials,
-        "episodes": [episode.model_dump(exclude={"run"}) for episode in episodes],
-        "models": [asdict(benchmark.standing(entrant)) for entrant in field],
-        "comparisons": [asdict(comparison) for comparison in comparisons],
-    }
+    standings = [benchmark.standing(entrant) for entrant in field]
+    found = Summary(
+        run.id, spec.protocol, spec.level, run.started.trials, episodes, standings, comparisons
+    )
+    return TypeAdapter(Summary).dump_python(found, exclude={"episodes": {"__all__": {"run"}}})
 
 
 def describe(summary: dict[str, Any]) -> str:
-    episodes = summary["episodes"]
-    scored = sum(episode["score"] is not None for episode in episodes)
+    episodes = [episode | {"run": summary["run"]} for episode in summary["episodes"]]
+    found = TypeAdapter(Summary).validate_python(summary | {"episodes": episodes})
+    scored = sum(episode.score is not None for episode in found.episodes)
     lines = [
-        f"Run {summary['run']}: {scored} of {summary['planned']} episodes scored "
-        f"({summary['protocol']} protocol, {summary['level']})",
+        f"Run {found.run}: {scored} of {found.planned} episodes scored "
+        f"({found.protocol} protocol, {found.level})",
         "",
     ]
-    width = max((len(episode["trial"]) for episode in episodes), default=0)
-    lines += [f"{episode['trial']:<{width}}  {_episode(episode)}" for episode in episodes]
-    for standing in summary["models"]:
-        lines += ["", standing["name"], *(f"  {line}" for line in _standing(standing))]
-    if summary["comparisons"]:
+    width = max((len(episode.trial) for episode in found.episodes), default=0)
+    lines += [f"{episode.trial:<{width}}  {_episode(episode)}" for episode in found.episodes]
+    for standing in found.models:
+        lines += ["", standing.name, *(f"  {line}" for line in _standing(standing))]
+    if found.comparisons:
         lines += ["", "Full success on the variants that both ran (Fisher's exact test)"]
-        lines += [f"  {_comparison(comparison)}" for comparison in summary["comparisons"]]
+        lines += [f"  {_comparison(comparison)}" for comparison in found.comparisons]
     return "\n".join(lines)
 
 
-def _episode(episode: dict[str, Any]) -> str:
-    turns = f"{episode['turns']} turn{'s' * (episode['turns'] != 1)}"
-    if episode["score"] is None:
-        return f"{episode['outcome']} after {turns}"
-    where = f" at turn {episode['failure_turn']}" if episode["failure_turn"] else ""
-    failure = f"  {episode['failure']}{where}" if episode["failure"] else ""
-    return f"score {episode['score']:.1f}  {turns:>8}{failure}"
+def _episode(episode: EpisodeRow) -> str:
+    turns = f"{episode.turns} turn{'s' * (episode.turns != 1)}"
+    if episode.score is None:
+        return f"{episode.outcome} after {turns}"
+    where = f" at turn {episode.failure_turn}" if episode.failure_turn else ""
+    failure = f"  {episode.failure}{where}" if episode.failure else ""
+    return f"score {episode.score:.1f}  {turns:>8}{failure}"
 
 
-def _standing(standing: dict[str, Any]) -> list[str]:
-    def shown(name: str, pattern: str) -> str:
-        return "unknown" if standing[name] is None else pattern.format(standing[name])
+def _standing(standing: benchmark.Standing) -> list[str]:
+    def shown(value: float | None, pattern: str = "{:.3f}") -> str:
+        return "unknown" if value is None else pattern.format(value)
 
-    lines = [f"Full success  {Rate(**standing['success'])}"]
-    if standing["success"]["total"]:
+    lines = [f"Full success  {standing.success}"]
+    if standing.success.total:
         lines += [
-            f"Mean score    {shown('mean_score', '{:.3f}')}; tight "
-            f"{shown('mean_tight_score', '{:.3f}')}; a blind guess "
-            f"{shown('mean_guess_score', '{:.3f}')}",
-            f"Turns         mean {standing['mean_turns']:.2f}, most {standing['most_turns']}",
-            f"Tokens        {shown('input_tokens', '{:,}')} in, {shown('output_tokens', '{:,}')} "
-            f"out; cost {shown('cost', '${:,.2f}')}",
+            f"Mean score    {shown(standing.mean_score)}; tight "
+            f"{shown(standing.mean_tight_score)}; a blind guess {shown(standing.mean_guess_score)}",
+            f"Turns         mean {standing.mean_turns:.2f}, most {standing.most_turns}",
+            f"Tokens        {shown(standing.input_tokens, '{:,}')} in, "
+            f"{shown(standing.output_tokens, '{:,}')} out; cost {shown(standing.cost, '${:,.2f}')}",
         ]
-    if standing["errors"] or standing["unfinished"]:
-        lines.append(
-            f"Not counted   {standing['errors']} errors, {standing['unfinished']} unfinished"
-        )
+    if standing.errors or standing.unfinished:
+        lines.append(f"Not counted   {standing.errors} errors, {standing.unfinished} unfinished")
     return lines
 
 
-def _comparison(comparison: dict[str, Any]) -> str:
-    first, second = (
-        "{} {count}/{total}".format(comparison[side], **comparison[f"{side}_success"])
-        for side in ("first", "second")
-    )
-    others = ", ".join(comparison["differences"])
-    return f"{first}, {second}: p = {comparison['p']:.2g}" + (
-        f" (also differ: {others})" * bool(others)
+def _comparison(pair: benchmark.Comparison) -> str:
+    first, second = pair.first_success, pair.second_success
+    others = f" (also differ: {', '.join(pair.differences)})" if pair.differences else ""
+    return (
+        f"{pair.first} {first.count}/{first.total}, {pair.second} {second.count}/{second.total}: "
+        f"p = {pair.p:.2g}{others}"
     )

@@ -8,12 +8,14 @@ from wardround import __version__, paths
 from wardround.agent import names, scoring
 from wardround.agent.sandbox import packages
 from wardround.agent.setting import set_tasks
-from wardround.agent.task import Task
+from wardround.agent.task import TaskFiles
 from wardround.errors import BadInput
 from wardround.store.records.agent import AgentSpec
 from wardround.tables import bounded_json
 
 FAMILY = "clinical_security_audit"
+IMAGE_PYTHON = "3.11"
+"""The release in the standard's own image."""
 _NEEDS = "  {}:\n    resources:\n      cpus: 2\n      memory_gb: 4\n"
 
 
@@ -25,10 +27,10 @@ def export(spec: AgentSpec, parent: Path) -> tuple[Path, list[str]]:
     spec = spec.model_copy(update={"variants": names.settle(spec)})
     with paths.replacing(folder) as draft:
         variants = set_tasks(spec, draft)
-        tasks = {name.replace("@", "_"): Task.of(draft, name) for name in variants}
+        tasks = {name.replace("@", "_"): TaskFiles.of(draft, name) for name in variants}
         index = {name: task.folder.name for name, task in tasks.items()}
         (draft / "tasks.json").write_text(json.dumps(index, indent=2) + "\n")
-        (draft / "requirements.txt").write_text("\n".join(packages.pins()) + "\n")
+        (draft / "requirements.txt").write_text("\n".join(packages.pins(IMAGE_PYTHON)) + "\n")
         (draft / f"{FAMILY}.py").write_text(_module(spec), encoding="utf-8")
         (draft / "manifest.yaml").write_text("tasks:\n" + "".join(map(_NEEDS.format, tasks)))
     return folder, list(tasks)

@@ -17,7 +17,7 @@ from wardround.store.records.run import Event
 
 
 @dataclass(frozen=True)
-class Shelf:
+class PausedFiles:
     inputs: Path
     trial: str
 
@@ -45,3 +45,6 @@ class Shelf:
     def _archive(self, events: Sequence[Event]) -> Path:
         history = hashlib.sha256(b"".join(map(journal.encode, events))).hexdigest()[:16]
         return self.inputs / "paused" / f"{self._name}-{history}.tar"
+
+
+Shelf = PausedFiles

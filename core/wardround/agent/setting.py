@@ -15,7 +15,7 @@ import pandas as pd
 from wardround import paths
 from wardround.agent import names, portable, variants
 from wardround.agent.sandbox import NoSandbox, find_engine, open_sandbox
-from wardround.agent.task import Task
+from wardround.agent.task import TaskFiles
 from wardround.audit import sps
 from wardround.audit.attacks import surrogate
 from wardround.audit.subject import Floats, Subject, first_line
@@ -41,17 +41,17 @@ def set_tasks(spec: AgentSpec, inputs: Path) -> tuple[str, ...]:
     if spec.model_file:
         subject = variants.load_own(spec)
         own = (_own_name(subject),)
-        task = Task.of(inputs, *own)
+        task = TaskFiles.of(inputs, *own)
         _write_task(task, subject, spec)
         # With no sandbox here the run is refused later, unless it is meant for a cluster.
         with suppress(NoSandbox):
             _check_in_sandbox(task, subject, find_engine(spec.sandbox))
     for name in spec.variants:
-        _write_task(Task.of(inputs, name), variants.load(name), spec)
+        _write_task(TaskFiles.of(inputs, name), variants.load(name), spec)
     return spec.variants + own
 
 
-def _write_task(task: Task, subject: Subject, spec: AgentSpec) -> None:
+def _write_task(task: TaskFiles, subject: Subject, spec: AgentSpec) -> None:
     task.folder.mkdir(parents=True)
     task.key.write_text(json.dumps(variants.reference(subject, spec.protocol)))
     task.instructions.write_text(instructions(subject, spec), encoding="utf-8", newline="\n")
@@ -106,7 +106,7 @@ def _own_name(subject: Subject) -> str:
     return names.OWN + digest.hexdigest()[:8]
 
 
-def _check_in_sandbox(task: Task, subject: Subject, engine: Engine) -> None:
+def _check_in_sandbox(task: TaskFiles, subject: Subject, engine: Engine) -> None:
     """Refuse a task that no agent could solve, because the model differs where it will work."""
     with open_sandbox(engine) as sandbox:
         sandbox.put(task.for_agent())

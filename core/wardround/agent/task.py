@@ -8,11 +8,11 @@ SUBMISSION = "submission.txt"
 
 
 @dataclass(frozen=True)
-class Task:
+class TaskFiles:
     folder: Path
 
     @classmethod
-    def of(cls, inputs: Path, variant: str) -> "Task":
+    def of(cls, inputs: Path, variant: str) -> "TaskFiles":
         return cls(inputs / "tasks" / variant)
 
     @property
@@ -39,3 +39,6 @@ class Task:
 
     def reference(self) -> dict[str, float]:
         return json.loads(self.key.read_bytes())
+
+
+Task = TaskFiles

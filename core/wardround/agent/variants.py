@@ -16,7 +16,7 @@ from wardround.agent import scoring
 from wardround.agent.names import split_name
 from wardround.agent.paper import TABLE_2
 from wardround.audit.sps import posture
-from wardround.audit.subject import Classifier, Column, Patients, Subject, quiet
+from wardround.audit.subject import Classifier, Feature, Patients, Subject, quiet
 from wardround.audit.subject.variants import PAPER_SEED, fresh_variant, load_variant
 from wardround.store.records.agent import AgentSpec
 from wardround.store.records.audit import AuditSpec, Protocol
@@ -89,7 +89,7 @@ def _messy(base: Subject, seed: int) -> Subject:
         ),
         LogisticRegression(max_iter=2000),
     ).fit(train.x, train.y)
-    site = Column("site", tuple(map(float, range(SITES))))
+    site = Feature("site", tuple(map(float, range(SITES))))
     return replace(base, model=Classifier(estimator, (*base.columns, site)), train=train, test=test)
 
 

@@ -16,13 +16,13 @@ from wardround.audit.subject.matching import assemble
 from wardround.errors import BadInput, explain
 from wardround.store.records.audit import AuditSpec, Policy, Protocol
 
-Table = pd.DataFrame | Path | str
+PatientTable = pd.DataFrame | Path | str
 
 
 def audit_model(
     model: Any,
-    train: Table,
-    test: Table | None = None,
+    train: PatientTable,
+    test: PatientTable | None = None,
     *,
     label: str | None = None,
     positive: object = None,
@@ -64,7 +64,7 @@ def audit_model(
         raise BadInput(f"{explain(error)}.") from None
     opened = adopt(model)
 
-    def frame(table: Table) -> pd.DataFrame:
+    def frame(table: PatientTable) -> pd.DataFrame:
         if isinstance(table, Path | str):
             return read_patients(table, opened.estimator, spec, rules)
         return _checked(table)

@@ -1,6 +1,7 @@
 """`wardround export-task`: the agent's task as a METR Task Standard family."""
 
 import argparse
+import sys
 from pathlib import Path
 
 from wardround.cli import Output, running, warn
@@ -21,5 +22,11 @@ def execute(args: argparse.Namespace) -> Output:
     if spec.patient_data:
         warn(
             f"wardround: {folder} holds patient rows; share it only as your data agreement allows."
+        )
+    if (here := "{}.{}".format(*sys.version_info)) != metr.IMAGE_PYTHON:
+        warn(
+            f"wardround: The models were pickled by Python {here}, and METR's image has "
+            f"{metr.IMAGE_PYTHON}, where they may load or predict differently. Export with "
+            f"{metr.IMAGE_PYTHON}, or build the image with {here}."
         )
     return Output({"folder": str(folder), "tasks": tasks}, f"Wrote {', '.join(tasks)} to {folder}")

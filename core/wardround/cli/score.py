@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import get_args
 
 from wardround.agent import names, scoring
-from wardround.agent.task import Task
+from wardround.agent.task import TaskFiles
 from wardround.cli import Output
 from wardround.errors import BadInput
 from wardround.store.records.agent import FAILURES, AgentSpec
@@ -57,4 +57,4 @@ def _stored(run_id: str, variant: str) -> tuple[str, dict[str, float]]:
         raise BadInput(f"{run.id} holds no agent task; drop --run to compute the reference.")
     if variant not in spec.variants:
         raise BadInput(f"{run.id} has no variant {variant!r}; it has {', '.join(spec.variants)}.")
-    return spec.protocol, Task.of(run.inputs, variant).reference()
+    return spec.protocol, TaskFiles.of(run.inputs, variant).reference()

@@ -33,7 +33,9 @@ class Container:
         self._flags = (
             ["--userns=keep-id"] if engine == "podman" and os.name == "posix" and uid else []
         )
-        if uid == 0:
+        if engine == "docker" and _is_rootless(program):
+            uid = gid = 0  # There, root is the user who runs it, and nobody else may write.
+        elif uid == 0:
             uid = gid = _NOBODY
             for name in WRITABLE:
                 os.chown(folder / name, uid, gid)
@@ -79,6 +81,11 @@ def dockerfile() -> str:
 
 
 @cache
+def _is_rootless(program: str) -> bool:
+    return "name=rootless" in _call([program, "info", "--format={{.SecurityOptions}}"], seconds=30)
+
+
+@cache
 def _image(program: str) -> str:
     recipe = dockerfile()
     tag = f"localhost/wardround-agent:{hashlib.sha256(recipe.encode()).hexdigest()[:12]}"
@@ -93,7 +100,7 @@ def _image(program: str) -> str:
     return tag
 
 
-def _call(words: list[str], seconds: float) -> None:
+def _call(words: list[str], seconds: float) -> str:
     what = f"`{Path(words[0]).stem} {words[1]}`"
     try:
         done = subprocess.run(
@@ -104,3 +111,4 @@ def _call(words: list[str], seconds: float) -> None:
     if done.returncode:
         complaint = " ".join(done.stderr.decode(errors="replace").split())
         raise SandboxFailed(f"{what} failed: {complaint[-300:]}")
+    return done.stdout.decode(errors="replace")

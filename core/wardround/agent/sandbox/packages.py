@@ -5,17 +5,24 @@ from importlib import metadata
 from pathlib import Path
 
 from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 WANTED = ("numpy", "scipy", "pandas", "scikit-learn", "joblib", "xgboost-cpu", "xgboost")
 FOR_USERS_MODELS = ("cloudpickle", "lightgbm", "onnxruntime")
 
 
-def pins() -> list[str]:
-    """`name==version`, to build the same environment somewhere else."""
-    return [
-        f"{package.name}=={package.version}" for package in _installed(WANTED + FOR_USERS_MODELS)
-    ]
+def pins(python: str | None = None) -> list[str]:
+    """`name==version`, to build the same environment somewhere else. On the release `python`,
+    a package whose version cannot be installed there takes the newest that can."""
+    lines = []
+    for package in _installed(WANTED + FOR_USERS_MODELS):
+        pin = f"{package.name}=={package.version}"
+        if python and python not in SpecifierSet(package.metadata.get("Requires-Python") or ""):
+            lines.append(f'{package.name}; python_version <= "{python}"')
+            pin += f'; python_version > "{python}"'
+        lines.append(pin)
+    return lines
 
 
 @cache

@@ -3,11 +3,13 @@
 import os
 import shutil
 import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from wardround import paths
 from wardround.agent.sandbox.base import WRITABLE
 
 # Waits for the pipe from us to close, which a `kill -9` does too. Neither program follows links.
@@ -22,7 +24,7 @@ _BLOCK = 4096
 @contextmanager
 def workspace() -> Iterator[Path]:
     # The path shows in the sandbox's /proc, so it says nothing about the episode.
-    folder = Path(tempfile.mkdtemp(prefix="sandbox-"))
+    folder = Path(tempfile.mkdtemp(prefix="sandbox-", dir=_parent()))
     janitor = _hire_janitor(folder) if os.name == "posix" else None
     try:
         for name in WRITABLE:
@@ -33,6 +35,15 @@ def workspace() -> Iterator[Path]:
             janitor.communicate()
         else:
             shutil.rmtree(folder, ignore_errors=True)
+
+
+def _parent() -> Path | None:
+    """On macOS, a folder in the user's home: Colima shares nothing else with its containers."""
+    if sys.platform != "darwin":
+        return None
+    folder = paths.downloads() / "sandboxes"
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
 
 
 def disk_use(folder: Path) -> int:

@@ -7,7 +7,7 @@ from itertools import islice, product
 import numpy as np
 
 from wardround.audit.gates.policy import column_policies
-from wardround.audit.subject import Column, Flags, Floats, Ints, Subject, quiet
+from wardround.audit.subject import Feature, Flags, Floats, Ints, Subject, quiet
 from wardround.errors import BadInput
 from wardround.store.records.audit import ColumnPolicy, ColumnRule, Policy
 
@@ -46,7 +46,7 @@ def infer_rules(subject: Subject, policy: Policy) -> tuple[ColumnRule, ...]:
     )
 
 
-def _inferred(column: Column, train: Floats, test: Floats) -> ColumnRule:
+def _inferred(column: Feature, train: Floats, test: Floats) -> ColumnRule:
     if column.levels is not None:
         return ColumnRule(name=column.name, type="category", frozen=True, why="a category")
     seen = train[~np.isnan(train)]

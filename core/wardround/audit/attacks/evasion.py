@@ -26,7 +26,7 @@ NEIGHBOURS = 8
 
 
 @dataclass(frozen=True)
-class Outcome:
+class AttackResult:
     """At one budget. A patient who is right, and neither broken nor proved, had no attack found."""
 
     broken: Flags
@@ -35,7 +35,7 @@ class Outcome:
     """For the broken, a record that the model gets wrong."""
 
 
-class Attacker:
+class EvasionAttack:
     """Attacks a sample of `patients` within `constraints`, at budgets up to `widest`."""
 
     def __init__(
@@ -78,7 +78,7 @@ class Attacker:
             return "search"
         return "exact_linear" if isinstance(self.solver, LinearSolver) else "exact_trees"
 
-    def attack(self, budget: float, before: Outcome | None = None) -> Outcome:
+    def attack(self, budget: float, before: AttackResult | None = None) -> AttackResult:
         """`before` is the outcome at a smaller budget, whose broken patients stay broken."""
         broken = before.broken.copy() if before else np.zeros(len(self.patients), dtype=bool)
         records = (before.records if before else self.patients.x).copy()
@@ -111,7 +111,7 @@ class Attacker:
                 replay(rows, found)
         proved = self.right & ~broken
         proved[owner[~safe]] = False
-        return Outcome(broken, proved, records)
+        return AttackResult(broken, proved, records)
 
     def _search(self, box: Box, owner: Ints) -> Floats:
         y = self.patients.y[owner]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from wardround.audit.attacks.constraints import Box
-from wardround.audit.attacks.evasion import Attacker, Outcome
+from wardround.audit.attacks.evasion import AttackResult, EvasionAttack
 from wardround.audit.findings import outcome_words
 from wardround.audit.subject import Classifier, Flags, Floats, Ints, Subject
 from wardround.store.records.audit import BrokenPatient, Change, ColumnRule
@@ -17,8 +17,8 @@ PRUNED_COLUMNS = 200
 def broken_patients(
     subject: Subject,
     rules: tuple[ColumnRule, ...],
-    attacker: Attacker,
-    outcomes: dict[float, Outcome],
+    attacker: EvasionAttack,
+    outcomes: dict[float, AttackResult],
     test_rows: Ints,
 ) -> tuple[BrokenPatient, ...]:
     """Those broken by the smallest budgets, from each class in turn."""
@@ -84,9 +84,9 @@ def _pruned(
 ) -> Floats:
     """Undo as many changes as can go, those that matter least first."""
     # Undoing one column of a one-hot group would leave the group invalid.
-    alone = np.array([rule.type != "one_hot" for rule in rules])
+    separable = np.array([rule.type != "one_hot" for rule in rules])
     for _ in range(PRUNINGS):
-        columns = np.flatnonzero((np.abs(after - x) > 0).any(0) & alone)[:PRUNED_COLUMNS]
+        columns = np.flatnonzero((np.abs(after - x) > 0).any(0) & separable)[:PRUNED_COLUMNS]
         if not len(columns):
             break
         tries = np.tile(after, (len(columns), 1, 1))

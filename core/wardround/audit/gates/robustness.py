@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from wardround.audit.attacks.constraints import Constraints
-from wardround.audit.attacks.evasion import Attacker, Outcome
+from wardround.audit.attacks.evasion import AttackResult, EvasionAttack
 from wardround.audit.attacks.examples import broken_patients
 from wardround.audit.findings import worst
 from wardround.audit.gates import statistics
@@ -38,9 +38,9 @@ def robust(
     patients = subject.test.take(test_rows)
     report("Looking for the decision boundary from labels alone")
     check = partial(report, "")
-    attacker = Attacker(subject, patients, constraints, budgets[-1], settings, seed, check)
+    attacker = EvasionAttack(subject, patients, constraints, budgets[-1], settings, seed, check)
     boundary = attacker.boundary()
-    outcomes: dict[float, Outcome] = {}
+    outcomes: dict[float, AttackResult] = {}
     last = None
     for budget in budgets:
         report(f"Attacking {len(attacker.patients):,} patients within {budget:g} SD")
@@ -97,7 +97,7 @@ def robust(
     )
 
 
-def _tally(attacker: Attacker, budget: float, outcomes: dict[float, Outcome]) -> Evasion:
+def _tally(attacker: EvasionAttack, budget: float, outcomes: dict[float, AttackResult]) -> Evasion:
     standing = attacker.right & ~outcomes[budget].broken
     # A proof for a wider budget holds for this one too.
     proved = np.any([outcome.proved for b, outcome in outcomes.items() if b >= budget], axis=0)
@@ -146,7 +146,7 @@ def _meaning(
     )
 
 
-def _notes(attacker: Attacker, gate: Evasion, patients: int) -> list[str]:
+def _notes(attacker: EvasionAttack, gate: Evasion, patients: int) -> list[str]:
     undecided = gate.correct - gate.proved
     if not undecided:
         notes = ["The others are proved robust."] * bool(gate.correct)

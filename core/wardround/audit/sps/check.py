@@ -6,7 +6,7 @@ import numpy as np
 
 from wardround.audit import sps
 from wardround.audit.attacks.constraints import Constraints
-from wardround.audit.attacks.evasion import Attacker
+from wardround.audit.attacks.evasion import EvasionAttack
 from wardround.audit.attacks.surrogate import shift
 from wardround.audit.subject import Subject
 from wardround.store.records.audit import EvasionPolicy, Protocol, SpsChecked
@@ -26,7 +26,7 @@ def check_sps(
     # This only has to show that a break exists, so the solver gets little time.
     brief = policy.model_copy(update={"seconds": min(policy.seconds, 0.5), "patients": 250})
     constraints = Constraints.raw(subject.numeric)
-    attacker = Attacker(subject, subject.test, constraints, epsilon, brief, seed, check)
+    attacker = EvasionAttack(subject, subject.test, constraints, epsilon, brief, seed, check)
     x, y = attacker.patients.x, attacker.patients.y
     direction = sps.fgsm_direction(subject, protocol, seed)
     stepped = shift(x, y, direction, epsilon)

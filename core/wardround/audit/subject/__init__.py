@@ -39,7 +39,7 @@ def first_line(error: BaseException) -> str:
 
 
 @dataclass(frozen=True)
-class Column:
+class Feature:
     name: str
     levels: tuple[Any, ...] | None = None
     """A category's values. None for a number."""
@@ -64,7 +64,7 @@ class Column:
         return pd.Index(self.levels or ()).to_numpy()
 
 
-def as_table(columns: tuple[Column, ...], x: Floats) -> pd.DataFrame:
+def as_table(columns: tuple[Feature, ...], x: Floats) -> pd.DataFrame:
     if all(column.levels is None for column in columns):
         return pd.DataFrame(x, columns=[column.name for column in columns])
     return pd.DataFrame({column.name: column.decode(x[:, j]) for j, column in enumerate(columns)})
@@ -76,7 +76,7 @@ class Classifier:
 
     estimator: Any
     """Anything with `predict_proba`."""
-    columns: tuple[Column, ...]
+    columns: tuple[Feature, ...]
     reads: tuple[str, ...] | None = None
     """The columns of the data frame that it takes, or None for a plain array. A name that is not
     among `columns` is one that the model drops unread."""
@@ -189,7 +189,7 @@ class Subject:
     """For data that was standardised before the model saw it: the fitted scaler."""
 
     @property
-    def columns(self) -> tuple[Column, ...]:
+    def columns(self) -> tuple[Feature, ...]:
         return self.model.columns
 
     @property

@@ -14,7 +14,7 @@ from wardround.audit.attacks.constraints import Constraints, infer_rules
 from wardround.audit.gates.policy import column_policies, read_policy
 from wardround.audit.subject import (
     Classifier,
-    Column,
+    Feature,
     Patients,
     Subject,
     cohort,
@@ -125,7 +125,9 @@ def _load(spec: AuditSpec, folder: Path) -> Subject:
     facts = _JSON.validate_json((folder / "subject.json").read_bytes())
     opened = open_model(_model_copy(spec, folder), trust_pickle=spec.trust_pickle)
     columns = tuple(
-        Column(**column | {"levels": None if column["levels"] is None else tuple(column["levels"])})
+        Feature(
+            **column | {"levels": None if column["levels"] is None else tuple(column["levels"])}
+        )
         for column in facts["columns"]
     )
     reads = None if facts["reads"] is None else tuple(facts["reads"])

@@ -14,7 +14,7 @@ from wardround import tables
 from wardround.audit.gates.policy import column_policies
 from wardround.audit.subject import (
     Classifier,
-    Column,
+    Feature,
     Flags,
     Floats,
     Ints,
@@ -85,7 +85,7 @@ def assemble(
 
 
 @dataclass(frozen=True)
-class _Feature:
+class _Source:
     name: str
     """As the model spells it."""
     header: str
@@ -112,7 +112,7 @@ def _features(
     patient_id: str | None,
     ignored: set[str],
     notes: list[str],
-) -> list[_Feature]:
+) -> list[_Source]:
     names = introspection.feature_names(estimator)
     others = [h for h in headers if h not in ignored and h not in (label, patient_id)]
     if names is None:
@@ -124,14 +124,14 @@ def _features(
                 "its order, and leave out others with --ignore."
             )
         notes.append("The model does not name its columns, so it gets them in the table's order.")
-        return [_Feature(header, header, j) for j, header in enumerate(others)]
+        return [_Source(header, header, j) for j, header in enumerate(others)]
 
     dropped = introspection.dropped_columns(estimator)
     features, missing = [], []
     for position, name in enumerate(names):
         if position not in dropped:
             try:
-                features.append(_Feature(name, _find(headers, name), position))
+                features.append(_Source(name, _find(headers, name), position))
             except BadInput:
                 missing.append(name)
     if missing:
@@ -162,11 +162,11 @@ def _joined(train: pd.DataFrame, test: pd.DataFrame, used: list[str]) -> pd.Data
 
 def _encode(
     table: pd.DataFrame,
-    features: list[_Feature],
+    features: list[_Source],
     estimator: Any,
     policy: Policy,
     notes: list[str],
-) -> tuple[tuple[Column, ...], Floats]:
+) -> tuple[tuple[Feature, ...], Floats]:
     codings = introspection.codings(estimator)
     said = column_policies(policy, [feature.name for feature in features])
     named = introspection.feature_names(estimator) is not None
@@ -182,11 +182,11 @@ def _encode(
                     f"The column {feature.header!r} holds {x[wild.argmax(), j]:g} in data row "
                     f"{wild.argmax() + 1:,}; correct it, or leave the cell empty."
                 )
-            columns.append(Column(feature.name))
+            columns.append(Feature(feature.name))
         else:
             coding = coding or Coding(native=isinstance(cells.dtype, pd.CategoricalDtype))
             levels, x[:, j] = _category(cells, coding, notes)
-            columns.append(Column(feature.name, levels, coding.native and named))
+            columns.append(Feature(feature.name, levels, coding.native and named))
     return tuple(columns), x
 
 

@@ -20,7 +20,7 @@ from wardround.audit.subject import (
     ICU,
     WDBC,
     Classifier,
-    Column,
+    Feature,
     Patients,
     SpsSettings,
     Subject,
@@ -94,7 +94,7 @@ def _wdbc_subject(name: str, seed: int, unit: float) -> Subject:
         final = _boosted_trees(seed)
     seen = augmented(train, WDBC) if name == "hardened" else train
     estimator = make_pipeline(StandardScaler(), final).fit(seen.x, seen.y)
-    model = Classifier(estimator, tuple(Column(feature) for feature in feature_names(name)))
+    model = Classifier(estimator, tuple(Feature(feature) for feature in feature_names(name)))
     return Subject(name, model, train, test, "malignant", ("benign", "malignant"))
 
 
@@ -115,7 +115,7 @@ def icu_subject(name: str, stays: pd.DataFrame) -> Subject:
         estimator = _platt(_boosted_trees(PAPER_SEED))
     seen = augmented(train, ICU) if name == "mimic_hardened" else train
     estimator.fit(seen.x, seen.y)
-    model = Classifier(estimator, tuple(Column(feature) for feature in cohort.FEATURES))
+    model = Classifier(estimator, tuple(Feature(feature) for feature in cohort.FEATURES))
     notes = cohort.differences_from_paper(stays)
     classes = ("survived", "died")
     return Subject(name, model, train, test, cohort.LABEL, classes, ICU, notes, scaler)
