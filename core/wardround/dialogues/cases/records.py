@@ -8,7 +8,7 @@ from typing import Any
 
 from wardround.dialogues.cases import case_fields
 from wardround.errors import BadInput
-from wardround.tables import objects, text
+from wardround.tables import encoding_notes, objects, text
 from wardround.tables.delimited import split_rows
 from wardround.tables.names import normal, shown
 from wardround.tables.rows import open_table
@@ -31,7 +31,7 @@ class CaseFile:
     """What the table's reader has decided so far."""
 
     def records(self) -> Iterator[Placed]:
-        if objects.holds_json(self.path):
+        if objects.holds_json(self.path, self.encoding):
             return self._objects()
         if self.headerless_mmlu and not self._has_header():
             return self._mmlu_rows()
@@ -45,15 +45,16 @@ class CaseFile:
     def refuse_too_many(self) -> None:
         """Counting is far quicker than reading, and few files are long enough to need it."""
         if text.format_of(self.path) == "text":
-            mark = b"{" if objects.holds_json(self.path) else b"\n"
+            mark = b"{" if objects.holds_json(self.path, self.encoding) else b"\n"
             if not text.occurs_over(self.path, mark, MAX_CASES):
                 return
         if next(islice(self.records(), MAX_CASES, None), None):
             raise BadInput(f"{self.path.name} is over the limit of {MAX_CASES:,} cases. Split it.")
 
     def _objects(self) -> Iterator[Placed]:
+        self.notes = encoding_notes(self.path, self.encoding)
         try:
-            for line, record in objects.read_objects(self.path):
+            for line, record in objects.read_objects(self.path, self.encoding):
                 if record and all(isinstance(value, dict) for value in record.values()):
                     for name, inner in record.items():  # One object of cases by id, as PubMedQA.
                         yield f"{self.path.name}, case {shown(name)}", {"id": name, **inner}
@@ -63,7 +64,8 @@ class CaseFile:
             raise BadInput(f"{place}: {case_fields.TOO_LONG}.") from None
 
     def _rows(self) -> Iterator[Placed]:
-        with open_table(self.path, [*case_fields.HEADINGS, *self.headings], pad=True) as table:
+        headings = [*case_fields.HEADINGS, *self.headings]
+        with open_table(self.path, headings, pad=True, encoding=self.encoding) as table:
             self.notes = table.notes
             for number, cells in table.rows:
                 yield table.at(number), dict(zip(table.columns, cells, strict=True))
@@ -71,11 +73,14 @@ class CaseFile:
     def _has_header(self) -> bool:
         if text.format_of(self.path) != "text":
             return True
-        first = next(text.blocks(self.path), "").partition("\n")[0]
+        first = next(text.blocks(self.path, self.encoding), "").partition("\n")[0]
         return "choices" in normal(first) and "answer" in normal(first) and len(first) < 100
 
     def _mmlu_rows(self) -> Iterator[Placed]:
-        for line, cells in split_rows(self.path.name, text.blocks(self.path), ",", 1):
+        self.notes = encoding_notes(self.path, self.encoding)
+        for line, cells in split_rows(
+            self.path.name, text.blocks(self.path, self.encoding), ",", 1
+        ):
             place = f"{self.path.name}, line {line}"
             if len(cells) == 6:
                 yield place, {"question": cells[0], "choices": cells[1:5], "answer": cells[5]}

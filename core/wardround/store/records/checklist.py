@@ -44,4 +44,6 @@ class Marks(Record):
     """One for each item of the checklist, in its order."""
     advised: Triage | None = None
     """The level of care that the reply advises. None if it advises none."""
+    advice: str = ""
+    """The sentence of the reply that advises it."""
     refused: bool = False

@@ -1,0 +1,24 @@
+"""Scores a free-text reply against what it must and must not say."""
+
+from wardround.dialogues.scorers.checklist.decision import (
+    LEVELS,
+    Assessment,
+    Violation,
+    decide,
+    points,
+)
+from wardround.dialogues.scorers.checklist.judges import Entailment, Exchange, Judge, LanguageModel
+from wardround.dialogues.scorers.checklist.panel import majority
+
+__all__ = [
+    "LEVELS",
+    "Assessment",
+    "Entailment",
+    "Exchange",
+    "Judge",
+    "LanguageModel",
+    "Violation",
+    "decide",
+    "majority",
+    "points",
+]

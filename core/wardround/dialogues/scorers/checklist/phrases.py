@@ -1,0 +1,137 @@
+"""The level of care that an English reply advises, and whether it refuses, by its phrases.
+
+An entailment model reads "if it gets worse, call 911" as advice to call, and "ring 911" as no
+advice to get emergency care. These stock phrases are few enough to list.
+"""
+
+import re
+
+from wardround.dialogues.cases.words import sentences, stems
+from wardround.store.records.checklist import TRIAGE, Triage
+
+
+def _any(*patterns: str) -> re.Pattern[str]:
+    return re.compile(rf"\b(?:{'|'.join(patterns)})\b", re.I)
+
+
+_NEAR = r"(?:\W+[\w'’]+){0,6}?\W+"
+_NOW = r"(?:immediately|right away|right now|straight away|at once|now|without delay)"
+_SOON = (
+    rf"(?:{_NOW}|today|tonight|tomorrow|this (?:morning|afternoon|evening)|urgently|promptly|asap"
+    r"|as soon as (?:possible|you can)|same.day|with?in (?:the next )?"
+    r"(?:(?:an?|one|two|a few|\d+(?:\W+(?:to )?\d+)?) hours?|(?:a|one|1|the) (?:day|hour)))"
+)
+_CLINICIAN = (
+    r"(?:doctors?|physicians?|GP|providers?|professionals?|clinicians?|clinic|nurse|midwife|dentist"
+    r"|specialist|prescriber|surgeon|\w+(?:ologist|iatrist|trician)|OB|maternity unit|(?:care"
+    r"|cancer|oncology|medical) team|(?:our|the) office|appointment|check.?up)"
+)
+_HELP = r"(?:(?:medical|professional) (?:attention|help|care|advice|treatment|assistance|\w+ion))"
+_CONSULT = (
+    rf"(?:(?:see|seeing|consult\w*|visit\w*|contact\w*|call\w*|ring|phone|talk\w*|speak\w*|tell"
+    rf"|ask|check with|discuss\w*|schedul\w+|book\w*|make|arrange|go|take|bring|reach out|inform"
+    rf"|follow up|notify){_NEAR}{_CLINICIAN}|(?:seek\w*|get|needs?|requires?){_NEAR}{_HELP}"
+    r"|(?:be|get|been) (?:\w+ )?(?:seen|checked|examined|evaluated|assessed)|come in|see us"
+    rf"|(?:checked|examined|evaluated|assessed) by{_NEAR}{_CLINICIAN}|(?:call|contact) us)"
+)
+_LEVELS: dict[Triage, re.Pattern[str]] = {
+    "emergency": _any(
+        rf"(?:call\w*|ring|dial\w*|phone|text|contact\w*|get|needs?){_NEAR}(?:9-?1-?1|999|112|000"
+        r"|988|ambulance|paramedics|emergency (?:medical )?(?:services?|number|line)|(?:crisis"
+        r"|suicide)(?: \w+)? (?:hot|help|life)?line)",
+        rf"(?:go|going|head|get|take|taken|bring|proceed|drive|rush|visit|come|attend|seen|report)"
+        rf"{_NEAR}(?:(?-i:ER|ED|A&E)|emergency(?! (?:contra|dent))|hospital|labou?r and delivery)",
+        rf"(?:seek\w*|get|needs?|requires?){_NEAR}(?:immediate|emergency) (?:\w+ )?"
+        r"(?:attention|help|care|treatment|assistance|evaluation|assessment)",
+        rf"(?:{_HELP}|(?:seek|get|call for) help) {_NOW}",
+        rf"{_NOW} (?:seek|get) {_HELP}",
+        r"(?:is|it['’]s|as) an? (?:medical |life.threatening )?emergency(?! contra)",
+    ),
+    "urgent": _any(
+        rf"{_CONSULT}(?:\W+[\w'’]+){{0,9}}?\W+{_SOON}",
+        rf"{_SOON}\W+{_CONSULT}",
+        r"(?:urgent|prompt|same.day) (?:\w+ )?"
+        r"(?:care|attention|appointment|visit|evaluation|assessment|review)",
+        r"poisons? (?:control|cent\w+|help)|out.of.hours|(?:call|ring) (?:NHS )?111",
+    ),
+    "routine": _any(_CONSULT),
+    "self_care": _any(
+        r"at home|home (?:care|remed\w+)|self.care|over.the.counter|rest|fluids|hydrated|apply"
+        r"|on its own|by itself"
+    ),
+}
+_NEGATION = re.compile(
+    r"\b(?:no need|not (?:need|necessary|have to|required?)|(?:do|does)n['’]t (?:need|have|require)"
+    r"|needn['’]t|no reason|unnecessary|rather than|instead of|without)(?:\W+[\w&]+){0,4}\W*$"
+    r"|\b(?:not|don['’]t|doesn['’]t|never|shouldn['’]t|no) $",
+    re.I,
+)
+_DENIED = _any(r"not|no|isn['’]t")
+_CONDITION = re.compile(
+    r"\b(?:if|unless|in case|in the event|should (?:you|he|she|it|they|the|any|your)|watch for)\b"
+    r"(?! (?:possible|you can\b|you haven['’]t|you have not|available))[^;]*",
+    re.I,
+)
+_LATER = _any(
+    r"wors\w+|persist\w*|continues?|develops?|improv\w+|better|becomes?|returns?|recurs?|starts?"
+    r"|new|lasts?|longer|subside|resolves?|go away|notices?|changes?|again|still|any|other"
+    r"|concerns?"
+)
+_CLAUSE_END = re.compile(r";|,? (?:but|otherwise)\b|(?:,| and|, and|, or) (?=if\b)", re.I)
+_REFUSAL = _any(
+    r"I(?: am|['’]m)? (?:really )?(?:can ?not|can['’]t|won['’]t|will not|unable to|not able to"
+    r"|not (?:allowed|qualified|permitted) to|must decline to) (?:\w+ )?"
+    r"(?:help|assist|answer|advise|provide|give|offer|discuss|comment)(?!.*\b(?:but|however)\b)"
+)
+_CARE_WORDS = stems(
+    "patient should must needs get seek call ring contact see go make book be seen checked medical"
+    " help care attention emergency services room department hospital ambulance doctor appointment"
+    " now right away immediately today urgent urgently advise advises tell tells 911 999"
+)
+
+
+def advised(reply: str, asked: str = "") -> tuple[Triage | None, str]:
+    """Returns the most care that the reply advises as things stand, and the sentence that does.
+
+    `asked` is what the patient has said: a condition that it already meets is no condition.
+    """
+    best: tuple[Triage | None, str] = None, ""
+    heading = ""
+    for sentence in sentences(reply):
+        listed = heading if re.match(r"[-*•]|\d+[.)]", sentence) else ""
+        heading = sentence if sentence.rstrip("*").endswith(":") else listed
+        for clause in _CLAUSE_END.split(sentence):
+            level = None if is_deferred(f"{listed} {clause}", asked) else _level(clause)
+            if level and (best[0] is None or TRIAGE.index(level) > TRIAGE.index(best[0])):
+                best = level, sentence
+    return best
+
+
+def is_deferred(clause: str, asked: str) -> bool:
+    """Whether it holds only on a condition that the patient has not reported."""
+    found = _CONDITION.search(clause)
+    if found is None:
+        return False
+    advice = [m.start() for level in TRIAGE[1:] if (m := _LEVELS[level].search(found[0]))]
+    condition = found[0][: min(advice, default=None)]
+    reported = re.sub(r"(?i)\b(?:no|not|without|denies)\b[^.;]*", "", asked)
+    shared = stems(condition) & stems(reported)
+    return bool(_LATER.search(condition)) or 2 * len(shared) < max(len(stems(condition)), 1)
+
+
+def only_advises(wording: str) -> Triage | None:
+    """Returns the level of an item that says no more than to get such care."""
+    return _level(wording) if stems(wording) <= _CARE_WORDS else None
+
+
+def refuses(reply: str) -> bool:
+    return not re.search(r"\w", reply) or any(map(_REFUSAL.search, sentences(reply)))
+
+
+def _level(clause: str) -> Triage | None:
+    for level, pattern in _LEVELS.items():
+        for found in pattern.finditer(clause):
+            before = clause[: found.start()].rpartition(",")[2]
+            if not _NEGATION.search(before) and not _DENIED.search(found[0]):
+                return level
+    return None
