@@ -75,7 +75,7 @@ class AgentStudy:
 def require_consent(spec: AgentSpec) -> None:
     """An agent that prints patient rows sends them to its model's provider."""
     if spec.patient_data and not spec.send_data:
-        for model in filter(providers.is_remote, spec.models):
+        for model in (name for name in spec.models if providers.is_remote(name, spec)):
             raise BadInput(
                 f"{model} runs on another machine, and any patient rows that the agent prints "
                 "would be sent there. If your data agreement allows that, add --send-data; "

@@ -1,67 +1,66 @@
-"""Vendor adapters. Each SDK is imported only when a model of its vendor is used."""
+"""Adapters for models and applications. Each SDK is imported only when it is used."""
 
-import ipaddress
 import os
 from collections.abc import Callable
 from importlib import import_module
-from urllib.parse import urlsplit
 
 from wardround.errors import BadInput
+from wardround.providers import addresses, catalog, template
 from wardround.providers.base import Provider
-from wardround.store.records.base import RunSpec
+from wardround.providers.model_file import ModelFile
+from wardround.store.records.base import RunSpec, is_built_in
 
-_ADDRESSES = {
-    "openai": ("OPENAI_BASE_URL", "https://api.openai.com/v1"),
-    "anthropic": ("ANTHROPIC_BASE_URL", "https://api.anthropic.com"),
-    "ollama": ("OLLAMA_HOST", "127.0.0.1:11434"),
-}
-_KEYS = {
-    "openai": ("OPENAI_API_KEY",),
-    "anthropic": ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
-}
+_MODULES = {"azure": "openai", "openai-responses": "openai"}
 
 
-def connect(model: str, spec: RunSpec, tell: Callable[[str], None] = lambda _: None) -> Provider:
-    """The adapter for `vendor/NAME`. `tell` hears of slow preparations, such as a download."""
-    check_key(model)
-    vendor, _, name = model.partition("/")
-    if vendor == "local":
+def file_of(model: str, spec: RunSpec | None = None) -> ModelFile:
+    """What a model's name stands for: in a run with this `spec`, or else as a user gives it."""
+    if is_built_in(model):
+        api, _, name = model.partition("/")
+        return ModelFile.model_construct(api=api, name=model, model=name)  # type: ignore[arg-type]
+    stored = spec.model_files.get(model) if spec else None
+    return catalog.recall(stored or catalog.name(model))
+
+
+def connect(
+    model: str | ModelFile, spec: RunSpec, tell: Callable[[str], None] = lambda _: None
+) -> Provider:
+    """The model's adapter. `tell` hears of slow preparations, such as a download."""
+    file = file_of(model, spec) if isinstance(model, str) else model
+    _check_variables(file)
+    if file.api == "local":
         from wardround.providers.local import Embedded
 
         return Embedded(tell)
-    if vendor == "entailment":
+    if file.api == "entailment":
         return import_module("wardround.providers.entailment").Entailment(tell)
-    return import_module(f"wardround.providers.{vendor}_api").Adapter(name, spec)
+    module = import_module(f"wardround.providers.{_MODULES.get(file.api, file.api)}_api")
+    return module.Adapter(file, spec)
 
 
-def check_key(model: str) -> None:
-    variables = _KEYS.get(model.partition("/")[0])
-    if variables and not any(os.environ.get(name, "").strip() for name in variables):
-        raise BadInput(
-            f"{model} needs a key; set {variables[0]} (to any word, for a server that needs none)."
-        )
+def check_key(model: str, spec: RunSpec | None = None) -> None:
+    """Raise unless every key and variable that the model needs is set."""
+    _check_variables(file_of(model, spec))
 
 
-def address(vendor: str) -> tuple[str, str]:
-    """The variable that holds a vendor's address, and `host:port` without any password."""
-    variable, default = _ADDRESSES[vendor]
-    url = os.environ.get(variable) or default
-    try:
-        return variable, urlsplit(url if "://" in url else f"//{url}").netloc.rpartition("@")[2]
-    except ValueError:
-        raise BadInput(f"{variable} is not an address; write it as http://HOST:PORT.") from None
+def variables(file: ModelFile) -> list[str]:
+    """The environment variables that a model cannot be called without."""
+    usual = addresses.key_variables(file)
+    given = [name for name in usual if os.environ.get(name, "").strip()]
+    return [*(given or usual)[:1], *template.variables_in(file.settings())]
 
 
-def is_remote(model: str) -> bool:
-    """Whether calls to this model leave the machine, as far as its name and address tell."""
-    vendor = model.partition("/")[0]
-    if vendor in ("local", "entailment"):
-        return False
-    if model.endswith(("-cloud", ":cloud")):  # A local Ollama passes these on to its makers.
-        return True
-    host = urlsplit(f"//{address(vendor)[1]}").hostname or "localhost"
-    try:
-        ip = ipaddress.ip_address(host)
-    except ValueError:
-        return host != "localhost"
-    return not (ip.is_loopback or ip.is_unspecified)
+def is_remote(model: str, spec: RunSpec | None = None) -> bool:
+    """Whether calls to this model may leave the machine, as far as its name and address tell."""
+    return addresses.is_remote(file_of(model, spec))
+
+
+def _check_variables(file: ModelFile) -> None:
+    for name in variables(file):
+        if os.environ.get(name, "").strip():
+            continue
+        if name in addresses.key_variables(file):
+            raise BadInput(
+                f"{file.name} needs a key; set {name} (to any word, for a server that needs none)."
+            )
+        raise template.unset(name, file.name)

@@ -2,23 +2,30 @@
 
 import json
 from collections.abc import Generator, Iterable, Sequence
-from typing import Any
+from contextlib import closing
+from functools import partial
+from typing import Any, cast
 
 import anthropic
 import httpx2
 
+from wardround.providers import faults, template
 from wardround.providers.base import Request
-from wardround.providers.faults import Endpoint, Refusals, noting
+from wardround.providers.dialects import Dialect, Rejected
+from wardround.providers.endpoint import NOT_A_REPLY, Endpoint
+from wardround.providers.model_file import ModelFile
 from wardround.store.records.base import Message, Reply, RunSpec, ToolCall
 
 _STOPS = {
     "end_turn": "end",
     "stop_sequence": "end",
     "tool_use": "tool_calls",
+    "max_tokens": "length",
+    "pause_turn": "length",
     "refusal": "refusal",
     "model_context_window_exceeded": "overflow",
 }
-"""Any other reason, such as `max_tokens` or `pause_turn`, leaves the reply incomplete."""
+"""Any other reason means that the reply broke off."""
 
 _DELTAS = {
     "text_delta": "text",
@@ -29,41 +36,56 @@ _DELTAS = {
 
 
 class Adapter:
-    def __init__(self, name: str, spec: RunSpec) -> None:
-        self._endpoint = Endpoint("anthropic", name, spec.timeout)
+    def __init__(self, file: ModelFile, spec: RunSpec) -> None:
+        self._endpoint = endpoint = Endpoint(file, spec.timeout)
+        self._model, self._extra = template.expand(file.model), template.fill(file.extra, {})
+        self._streams = file.stream is not False
+        options = endpoint.client_options(httpx2)
         try:
             self._client = anthropic.Anthropic(
+                api_key="unused" if endpoint.has_own_credentials else None,
+                base_url=endpoint.url.rstrip("/").removesuffix("/messages").removesuffix("/v1"),
                 max_retries=0,
-                timeout=anthropic.Timeout(spec.timeout, connect=10),
-                http_client=anthropic.DefaultHttpxClient(event_hooks=self._endpoint.hooks()),
+                timeout=options["timeout"],
+                http_client=anthropic.DefaultHttpxClient(**options),
             )
         except httpx2.InvalidURL as error:
-            raise self._endpoint.lost(error) from None
-        self._refusals = Refusals()
+            raise endpoint.lost(error) from None
+        self._dialect = Dialect(endpoint)
 
     def stream(self, request: Request) -> Generator[str, None, Reply]:
-        while True:
-            wanted = _settings(request)
-            settings = self._refusals.allowed(wanted)
-            try:
-                # Raw events, because the SDK's stream helper repairs cut-off tool JSON.
-                with self._client.messages.create(
-                    model=self._endpoint.name,
-                    max_tokens=request.max_tokens,
-                    stream=True,
-                    extra_body=settings,
-                    **_conversation(request),
-                ) as events:
-                    reply = yield from self._read(events)
-            except anthropic.APIStatusError as error:
-                if self._refusals.learn(error.status_code, error.body, settings):
-                    continue
-                return self._endpoint.refused(error.status_code, error.body, error.response.headers)
-            except (anthropic.APIError, httpx2.HTTPError) as error:
-                raise self._endpoint.lost(error) from None
-            except (ValueError, TypeError, AttributeError, LookupError) as error:
-                raise self._endpoint.lost(error) from None  # Not the shape of a reply.
-            return noting(reply, wanted.keys() - settings.keys())
+        wanted = [*_settings(request), *(["stream"] if self._streams else [])]
+        return self._dialect.call(wanted, partial(self._send, request))
+
+    def _send(self, request: Request, using: Sequence[str]) -> Generator[str, None, Reply]:
+        settings = {name: value for name, value in _settings(request).items() if name in using}
+        create = partial(
+            self._client.messages.create,
+            model=self._model,
+            max_tokens=request.max_tokens,
+            timeout=self._client.timeout,
+            extra_body=settings | self._extra,
+            **_conversation(request),
+        )
+        try:
+            if "stream" not in using:
+                whole = _given(create())
+                reason, usage = whole.get("stop_reason"), whole.get("usage", {})
+                return _reply(whole["content"], self._stop(reason), usage, whole.get("model"))
+            # Raw events, because the SDK's stream helper repairs cut-off tool JSON.
+            with closing(cast(Any, create(stream=True))) as events:
+                return (yield from self._read(events))
+        except anthropic.APIStatusError as error:
+            raise Rejected(error.status_code, error.body, error.response.headers) from None
+        except (anthropic.APIError, httpx2.HTTPError, *NOT_A_REPLY) as error:
+            raise self._endpoint.lost(error) from None
+
+    def _stop(self, reason: str | None) -> str:
+        if reason is None:
+            raise self._endpoint.broken()
+        if reason not in _STOPS:
+            raise self._endpoint.broken(f"its stop reason was {faults.quote(reason)}")
+        return _STOPS[reason]
 
     def _read(self, events: Iterable[Any]) -> Generator[str, None, Reply]:
         blocks: dict[int, dict[str, Any]] = {}
@@ -83,9 +105,7 @@ class Adapter:
             elif event.type == "message_delta":
                 reason = event.delta.stop_reason or reason
                 usage |= _given(event.usage)  # Counts are cumulative: replace, never add.
-        if reason is None:
-            raise self._endpoint.broken()
-        return _reply(list(blocks.values()), reason, usage, served_by)
+        return _reply(list(blocks.values()), self._stop(reason), usage, served_by)
 
 
 def _given(model: Any) -> dict[str, Any]:
@@ -93,14 +113,14 @@ def _given(model: Any) -> dict[str, Any]:
 
 
 def _reply(
-    blocks: list[dict[str, Any]], reason: str, usage: dict[str, Any], served_by: str | None
+    blocks: list[dict[str, Any]], stop: str, usage: dict[str, Any], served_by: str | None
 ) -> Reply:
     read, written = usage.get("cache_read_input_tokens"), usage.get("cache_creation_input_tokens")
     fresh = usage.get("input_tokens")
     return Reply.model_validate(
         {
             "text": "".join(block.get("text", "") for block in blocks if block["type"] == "text"),
-            "stop": _STOPS.get(reason, "length"),
+            "stop": stop,
             "reasoning": "".join(block.get("thinking", "") for block in blocks),
             "thinking_blocks": [block for block in blocks if block["type"].endswith("thinking")],
             "tool_calls": [

@@ -4,7 +4,7 @@ from collections.abc import Generator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from wardround.errors import CallFailed, WardroundError
+from wardround.errors import BadInput, CallFailed, WardroundError
 from wardround.store.records.base import Message, Reply
 
 
@@ -57,3 +57,7 @@ class RateLimited(Transient):
 
 class QuotaExhausted(WardroundError):
     """The account has no credit left."""
+
+
+class Forbidden(BadInput):
+    """HTTP 403: a bad key if nothing has got through, and otherwise one request turned away."""

@@ -1,160 +1,100 @@
-"""What an HTTP failure means, whichever SDK reported it."""
+"""What a server's error means, whichever SDK reported it. Its body decides before its status."""
 
-import os
 import re
 import time
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from math import isfinite
-from typing import Any
+from typing import Literal
 
-from wardround.errors import BadInput, CallFailed, WardroundError
-from wardround.providers import address
-from wardround.providers.base import QuotaExhausted, RateLimited, Transient, Unreachable
-from wardround.store.records.base import Reply
+from wardround.providers.secrets import scrub
+
+Meaning = Literal["quota", "too_large", "rate", "overflow", "blocked", "key", "missing", "other"]
 
 _QUOTA = re.compile(
     r"insufficient_quota|enforced_spend_limit|spend(ing)?[ _]limit|credit balance|API usage limit",
     re.IGNORECASE,
 )
 _OVERFLOW = re.compile(
-    r"context[ _](length|size|window)|prompt (is )?too long|input is too long|maximum context",
+    r"context[ _](length|size|window|limit)|(prompt|input) (is )?too long|maximum context"
+    r"|exceeds the maximum number of tokens|maximum (prompt|model) length|too many input tokens",
     re.IGNORECASE,
 )
-_FILTERED = re.compile(r"content[ _](filter|policy|management)|invalid_prompt", re.IGNORECASE)
-_SECRETS = ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "OLLAMA_API_KEY")
+_BLOCK_CODE = re.compile(
+    r"content_?(filter|policy)(?!_error)|\b(bio|cyber)_policy|invalid_prompt|moderation_blocked"
+    r"|data_inspection_failed|ResponsibleAIPolicyViolation|prohibited_content|guardrail_intervened",
+    re.IGNORECASE,
+)
+_BLOCK_WORDS = re.compile(
+    r"content (filter|policy|management)|(input|prompt|content|request) (was|has been) flagged",
+    re.IGNORECASE,
+)
+_CODES = ("code", "type", "status", "reason")
+_WORDS = ("message", "error", "detail", "details", "msg", "raw", "param", "loc")
+_NESTED = ("error", "errors", "innererror", "inner_error", "metadata", "detail", "details")
 
 
-@dataclass(frozen=True)
-class Endpoint:
-    """One model at one vendor, for wording its faults."""
-
-    vendor: str
-    name: str
-    timeout: float
-
-    def __str__(self) -> str:
-        return f"{self.vendor}/{self.name}"
-
-    def refused(self, status: int, body: object, headers: Mapping[str, str] | None = None) -> Reply:
-        """The reply that an HTTP error amounts to, if it is one. Otherwise raises."""
-        whole, said = str(body), _quote(body)
-        if status == 402 or (status in (400, 403, 429) and _QUOTA.search(whole)):
-            raise QuotaExhausted(f"The account for {self} has no credit left; add some ({said}).")
-        if status == 429:
-            raise RateLimited(f"{self} is limiting the rate of calls.", _retry_after(headers or {}))
-        if status in (400, 413, 422) and _OVERFLOW.search(whole):
-            return Reply(text="", stop="overflow", input_tokens=0, output_tokens=0, notes=(said,))
-        if status == 400 and _FILTERED.search(whole):
-            return Reply(text="", stop="refusal", input_tokens=0, output_tokens=0, notes=(said,))
-        raise self._error(status, whole, said)
-
-    def _error(self, status: int, whole: str, said: str) -> WardroundError:
-        variable, host = address(self.vendor)
-        if status in (401, 403):
-            key = f"{self.vendor.upper()}_API_KEY"
-            # Not quoted: servers echo part of the key in this message.
-            return BadInput(f"{host} refused the key for {self} (HTTP {status}); check {key}.")
-        if status == 404 or "model_not_found" in whole:
-            fix = f"run `ollama pull {self.name}`" if self.vendor == "ollama" else f"{variable}"
-            joint = "or" if self.vendor == "ollama" else "and"
-            return BadInput(f"{host} has no model {self.name!r}; check the name {joint} {fix}.")
-        if "does not support tools" in whole:
-            return BadInput(f"{self} cannot call tools; choose a model that can.")
-        if status in (408, 409) or status >= 500:
-            return Transient(f"{self} answered with HTTP {status} ({said}); try again later.")
-        if status < 400:  # An error inside a stream that began well.
-            return self.broken(said)
-        return CallFailed(f"{self} rejected the request with HTTP {status} ({said}).")
-
-    def lost(self, error: BaseException) -> WardroundError:
-        """For an error of the connection, or an answer that could not be parsed."""
-        names = {type(cause).__name__ for cause in (error, error.__cause__)}
-        variable, host = address(self.vendor)
-        if names & {"UnsupportedProtocol", "InvalidURL"}:
-            return BadInput(f"{variable} is not an address; write it as http://HOST:PORT.")
-        if names & {"LocalProtocolError", "UnicodeEncodeError"}:
-            key = f"{self.vendor.upper()}_API_KEY"
-            return BadInput(f"{key} holds a character that no key has; set it again.")
-        if names & {"ConnectError", "ConnectTimeout", "ConnectionError"}:
-            return Unreachable(
-                f"Nothing answers at {host} for {self}; start the server or check {variable}."
-            )
-        if any("Timeout" in name for name in names):
-            return self._too_slow()
-        return self.broken(type(error).__name__)
-
-    def broken(self, why: str = "it ended before the reply did") -> Transient:
-        return Transient(f"The stream from {self} broke ({why}); try again later.")
-
-    def _too_slow(self) -> Transient:
-        return Transient(f"{self} gave no whole reply in {self.timeout:g} s; raise --timeout.")
-
-    def hooks(self) -> dict[str, list[Any]]:
-        """httpx event hooks for what no SDK checks: a deadline on the whole call, which a
-        dripping stream would otherwise outlast, and a web page sent with status 200."""
-
-        def on_request(request: Any) -> None:
-            request.extensions["deadline"] = time.monotonic() + self.timeout
-
-        def on_response(response: Any) -> None:
-            read = response.iter_raw
-
-            def read_in_time(*args: Any, **kwargs: Any) -> Iterator[bytes]:
-                if response.is_success and "html" in response.headers.get("content-type", ""):
-                    variable, host = address(self.vendor)
-                    raise Transient(f"{host} sent a web page, not a reply; check {variable}.")
-                for chunk in read(*args, **kwargs):
-                    if time.monotonic() > response.request.extensions["deadline"]:
-                        raise self._too_slow()
-                    yield chunk
-
-            response.iter_raw = read_in_time
-
-        return {"request": [on_request], "response": [on_response]}
+def meaning(status: int, body: object) -> Meaning:
+    codes, words = " ".join(_fields(body, _CODES)), complaint(body)
+    if status == 402 or _QUOTA.search(words):
+        return "quota"
+    if status == 429 or "rate_limit" in codes:
+        return "too_large" if "request too large" in words.lower() else "rate"
+    if status == 401 or re.search("invalid_api_key|authentication_error", codes):
+        return "key"
+    if _OVERFLOW.search(words):
+        return "overflow"
+    # A filter that is down is no block, so the words of a server error are not enough.
+    if _BLOCK_CODE.search(codes if status >= 500 else words):
+        return "blocked"
+    if status < 500 and _BLOCK_WORDS.search(words):
+        return "blocked"
+    if status == 404 or "model_not_found" in words:
+        return "missing"
+    return "key" if status == 403 else "other"
 
 
-class Refusals:
-    """The optional settings that a model has turned down, so that calls go on without them."""
-
-    def __init__(self, *known: str) -> None:
-        self._names = frozenset(known)
-
-    def allowed(self, wanted: Mapping[str, Any]) -> dict[str, Any]:
-        return {name: value for name, value in wanted.items() if name not in self._names}
-
-    def learn(self, status: int, body: object, sent: Mapping[str, Any]) -> bool:
-        """Whether this error complains of one of the settings that were sent."""
-        if status not in (400, 422) or _OVERFLOW.search(str(body)):
-            return False
-        named = [name for name in sent if re.search(rf"\b{name}\b", str(body))]
-        self._names |= set(named[:1])
-        return bool(named)
+def status_within(body: object) -> int:
+    """The status that an error inside a stream gives itself, or else 200."""
+    codes = (code for code in _fields(body, _CODES) if re.fullmatch(r"[45]\d\d", code, re.ASCII))
+    return int(next(codes, 200))
 
 
-def noting(reply: Reply, left_out: Iterable[str]) -> Reply:
-    notes = tuple(f"The model refused `{name}`, so it was left out." for name in sorted(left_out))
-    return reply.model_copy(update={"notes": reply.notes + notes}) if notes else reply
+def complaint(body: object) -> str:
+    """The error's own codes and words, without any of the request that it echoes."""
+    return " ".join(_fields(body, _CODES + _WORDS)) if isinstance(body, dict | list) else str(body)
 
 
-def _quote(body: object) -> str:
-    while isinstance(body, dict) and (inner := body.get("error") or body.get("message")):
+def quote(body: object) -> str:
+    """The server's own words, short, on one line and with no secret in them."""
+    while isinstance(body, dict) and (
+        inner := body.get("error_description") or body.get("message") or body.get("error")
+    ):
         body = inner
-    text = str(body)
-    for variable in _SECRETS:
-        if len(key := os.environ.get(variable, "").strip()) >= 8:
-            text = text.replace(key, "[key]")
-    return " ".join(text.split())[:300].rstrip(".")
+    text = str(body)[:100_000].encode(errors="replace").decode()
+    if re.match(r"\s*<(!doctype|html)", text, re.IGNORECASE):
+        title = re.search(r"<title>([^<]*)", text, re.IGNORECASE)
+        text = f"a web page: {title[1]}" if title else "a web page"
+    return " ".join(scrub(text).split())[:300].rstrip(".") or "no reason given"
 
 
-def _retry_after(headers: Mapping[str, str]) -> float | None:
+def retry_after(headers: Mapping[str, str]) -> float | None:
     value = headers.get("retry-after", "")
-    try:
-        seconds = float(value)
-    except ValueError:
-        try:
-            seconds = parsedate_to_datetime(value).timestamp() - time.time()
-        except ValueError:
-            return None
-    return max(0, seconds) if isfinite(seconds) else None
+    with suppress(ValueError):
+        return max(0, float(value)) if isfinite(float(value)) else None
+    with suppress(ValueError):
+        return max(0, parsedate_to_datetime(value).timestamp() - time.time())
+    return None
+
+
+def _fields(body: object, names: tuple[str, ...], depth: int = 6) -> Iterator[str]:
+    if isinstance(body, list) and depth:
+        for inner in body:
+            yield from _fields(inner, names, depth - 1)
+    elif isinstance(body, dict) and depth:
+        for name, value in body.items():
+            if name in _NESTED and isinstance(value, dict | list):
+                yield from _fields(value, names, depth - 1)
+            elif name in names and value is not None:
+                yield str(value)

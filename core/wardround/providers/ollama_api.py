@@ -8,24 +8,26 @@ from typing import Any, cast
 import httpx
 import ollama
 
-from wardround.errors import BadInput
+from wardround.providers import addresses, faults, template
 from wardround.providers.base import Request
-from wardround.providers.faults import Endpoint
+from wardround.providers.endpoint import NOT_A_REPLY, Endpoint
+from wardround.providers.model_file import ModelFile
 from wardround.store.records.base import Message, Reply, RunSpec, ToolCall
 
 
 class Adapter:
-    def __init__(self, name: str, spec: RunSpec) -> None:
-        self._endpoint = Endpoint("ollama", name, spec.timeout)
-        self._context = spec.context
+    def __init__(self, file: ModelFile, spec: RunSpec) -> None:
+        self._endpoint = Endpoint(file, spec.timeout)
+        self._model, self._extra = template.expand(file.model), template.fill(file.extra, {})
+        self._context, self._streams = spec.context, file.stream is not False
         try:
             self._client = ollama.Client(
-                timeout=httpx.Timeout(spec.timeout, connect=10),
+                self._endpoint.url.rstrip("/").removesuffix("/api/chat"),
                 limits=httpx.Limits(max_connections=None),
-                event_hooks=self._endpoint.hooks(),
+                **self._endpoint.client_options(httpx),
             )
         except (ValueError, httpx.InvalidURL):
-            raise BadInput("OLLAMA_HOST is not an address; write it as HOST:PORT.") from None
+            raise addresses.not_an_address(file) from None
 
     def stream(self, request: Request) -> Generator[str, None, Reply]:
         try:
@@ -37,10 +39,8 @@ class Adapter:
                 return (yield from self._read(lines))
         except ollama.ResponseError as error:
             return self._endpoint.refused(error.status_code, error.error)
-        except (httpx.HTTPError, ConnectionError) as error:
+        except (httpx.HTTPError, ConnectionError, *NOT_A_REPLY) as error:
             raise self._endpoint.lost(error) from None
-        except (ValueError, TypeError, AttributeError, LookupError) as error:
-            raise self._endpoint.lost(error) from None  # Not the shape of a reply.
 
     def _body(self, request: Request) -> dict[str, Any]:
         options = {
@@ -48,12 +48,13 @@ class Adapter:
             "temperature": request.temperature,
             "seed": request.seed,
             "num_ctx": self._context,
+            **self._extra.get("options", {}),
         }
         body: dict[str, Any] = {
-            "model": self._endpoint.name,
+            "model": self._model,
             "messages": [_message(message) for message in request.messages],
             "options": {name: value for name, value in options.items() if value is not None},
-            "stream": True,
+            "stream": self._streams,
             # Without these, a long dialogue silently loses its early turns.
             "truncate": False,
             "shift": False,
@@ -62,7 +63,7 @@ class Adapter:
             body["tools"] = [{"type": "function", "function": vars(t)} for t in request.tools]
         if request.schema:
             body["format"] = request.schema
-        return body
+        return body | self._extra | {"options": body["options"]}
 
     def _read(self, parts: Iterable[dict[str, Any]]) -> Generator[str, None, Reply]:
         text, reasoning = "", ""
@@ -80,10 +81,11 @@ class Adapter:
             yield piece
         if not last.get("done"):
             raise self._endpoint.broken()
-        cut = last.get("done_reason") == "length"
+        if (reason := last.get("done_reason") or "stop") not in ("stop", "length"):
+            raise self._endpoint.broken(f"it ended as {faults.quote(reason)}")
         return Reply(
             text=text,
-            stop="length" if cut else "tool_calls" if calls else "end",
+            stop="length" if reason == "length" else "tool_calls" if calls else "end",
             reasoning=reasoning,
             tool_calls=tuple(calls),
             served_by=last.get("model"),

@@ -1,16 +1,43 @@
-"""The cost of a call, from the list prices that genai-prices bundles. Needs no network."""
+"""The cost of a call: by its model file's price, or by the list price at its address.
 
+The list prices are those that genai-prices bundles, so no network is needed.
+"""
+
+from wardround.providers import addresses
+from wardround.providers.model_file import ModelFile
 from wardround.store.records.base import Reply
 
-_unlisted: set[str] = set()
+_unlisted: set[tuple[str, str]] = set()
 
 
-def price(model: str, reply: Reply) -> float | None:
+def price(file: ModelFile, reply: Reply) -> float | None:
     """US dollars, or None where the price or the token counts are unknown."""
-    vendor, _, name = model.partition("/")
-    if vendor in ("local", "ollama"):
-        return None if model.endswith(("-cloud", ":cloud")) else 0.0
-    if model in _unlisted or reply.input_tokens is None or reply.output_tokens is None:
+    if is_free(file):
+        return 0.0
+    if reply.input_tokens is None or reply.output_tokens is None:
+        return None
+    if file.price:
+        return (
+            reply.input_tokens * file.price.input + reply.output_tokens * file.price.output
+        ) / 1e6
+    if file.api in ("http", "python") or not addresses.is_remote(file):
+        return None
+    # On Azure, `model` is a deployment's name, which its owner chose.
+    name = reply.served_by if file.api == "azure" and reply.served_by else file.model
+    return _list_price(f"https://{addresses.host_of(file)}", name, reply)
+
+
+def is_free(file: ModelFile) -> bool:
+    if file.price:
+        return not (file.price.input or file.price.output)
+    if file.api == "ollama":
+        cloud = file.model.endswith(("-cloud", ":cloud"))
+        return not cloud and not addresses.host_of(file).endswith("ollama.com")
+    return file.api in ("local", "entailment")
+
+
+def _list_price(address: str, model: str, reply: Reply) -> float | None:
+    if (address, model) in _unlisted:
         return None
     from genai_prices import Usage, calc_price
 
@@ -21,9 +48,9 @@ def price(model: str, reply: Reply) -> float | None:
         cache_write_tokens=reply.cache_write_tokens,
     )
     try:
-        return float(calc_price(usage, name, provider_id=vendor).total_price)
+        return float(calc_price(usage, model, provider_api_url=address).total_price)
     except LookupError:
-        _unlisted.add(model)
+        _unlisted.add((address, model))
     except ValueError:  # Counts that contradict each other.
         pass
     return None

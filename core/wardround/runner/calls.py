@@ -2,20 +2,31 @@
 
 import random
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from wardround import providers
 from wardround.errors import CallFailed, WardroundError
-from wardround.providers.base import Provider, RateLimited, Request, Transient, Unreachable
+from wardround.providers import pacing
+from wardround.providers.base import (
+    Forbidden,
+    Provider,
+    RateLimited,
+    Request,
+    Transient,
+    Unreachable,
+)
+from wardround.providers.model_file import ModelFile
 from wardround.providers.prices import price
-from wardround.providers.reasoning import set_reasoning_apart
+from wardround.providers.tidying import tidy
 from wardround.runner.live import Board
 from wardround.runner.stopping import Halted, Stop
 from wardround.store.records.base import Replied, Reply, Role, RunSpec
 
 LONGEST_BACKOFF = 60
+LONGEST_REPLY = 2_000_000
+"""Characters."""
 RATE_LIMIT_PATIENCE = 3600
 """Seconds of rate limiting, with no call getting through, before the run stops."""
 FAILURES_IN_A_ROW = 20
@@ -26,6 +37,7 @@ FAILURES_IN_A_ROW = 20
 class _Line:
     """What the trials of a run know, together, about one model."""
 
+    file: ModelFile
     provider: Provider
     quiet_until: float = 0
     last_reply: float = 0
@@ -33,21 +45,32 @@ class _Line:
 
 
 class Caller:
-    def __init__(self, spec: RunSpec, models: Iterable[str], stop: Stop, board: Board) -> None:
+    def __init__(
+        self,
+        spec: RunSpec,
+        models: Iterable[str] | Mapping[str, ModelFile],
+        stop: Stop,
+        board: Board,
+    ) -> None:
+        """`models` are names in `spec`, or, on a worker that has no store, their files."""
         self.spec, self.stop, self.board = spec, stop, board
+        if not isinstance(models, Mapping):
+            models = {model: providers.file_of(model, spec) for model in models}
         self._lines = {
-            model: _Line(providers.connect(model, spec, self._tell)) for model in set(models)
+            model: _Line(file, providers.connect(file, spec, self._tell))
+            for model, file in models.items()
         }
         board.tell("")
 
     def ask(self, trial: str, role: Role, model: str, request: Request) -> Replied:
         line = self._lines[model]
+        request = replace(request, conversation=f"{trial}/{request.conversation}")
         began = time.monotonic()
         tries = limited = 0
         while True:
             self.stop.sleep(line.quiet_until - time.monotonic())
             try:
-                reply = self._try(trial, role, line.provider, request)
+                reply = self._try(trial, role, line, request)
                 break
             except RateLimited as error:
                 limited += 1
@@ -58,29 +81,48 @@ class Caller:
                 absent = isinstance(error, Unreachable) and not line.last_reply
                 if absent or tries >= self.spec.attempts:
                     raise self._give_up(line, error, began) from None
+                self.board.tell(f"Trying again ({tries + 1} of {self.spec.attempts}): {error}")
                 self.stop.sleep(self._backoff(tries))
-            except CallFailed as error:
+            except (CallFailed, Forbidden) as error:
+                if isinstance(error, Forbidden) and not line.last_reply:
+                    raise
                 raise self._give_up(line, error, began) from None
         line.last_reply, line.failures = time.monotonic(), 0
         self.board.tell("")
-        reply = set_reasoning_apart(reply)
-        reply = reply.model_copy(update={"cost": price(model, reply)})
+        reply = tidy(reply)
+        reply = reply.model_copy(update={"cost": price(line.file, reply)})
         return Replied(role=role, model=model, reply=reply)
 
-    def _try(self, trial: str, role: Role, provider: Provider, request: Request) -> Reply:
+    def _try(self, trial: str, role: Role, line: _Line, request: Request) -> Reply:
         self.board.clear(trial)  # Text from a broken stream is discarded.
-        began = time.monotonic()
-        with closing(provider.stream(request)) as stream:
-            while True:
+        pieces: list[str] = []
+        size = 0
+        with (
+            pacing.Stopwatch(self.stop.sleep) as watch,
+            self.board.waiting_for(trial, line.file.name),
+            closing(line.provider.stream(request)) as stream,
+        ):
+            while size <= LONGEST_REPLY:
                 try:
                     text = next(stream)
                 except StopIteration as end:
                     reply: Reply = end.value
-                    return reply.model_copy(update={"seconds": round(time.monotonic() - began, 3)})
+                    break
                 if self.stop.now:
                     raise Halted
+                self.board.heard(trial)
                 if text:
+                    pieces.append(text)
+                    size += len(text)
                     self.board.add(trial, role, text)
+        if size > LONGEST_REPLY:
+            raise CallFailed(
+                f"The reply of {line.file.name} was cut at the limit of {LONGEST_REPLY:,} "
+                "characters; check that the server ends its replies."
+            )
+        # What was delivered before a block has reached the user, and is judged.
+        text = reply.text or ("".join(pieces) if reply.stop == "refusal" else "")
+        return reply.model_copy(update={"text": text, "seconds": round(watch.seconds, 3)})
 
     def _backoff(self, tries: int) -> float:
         # The jitter moves only the time of a call, never a result, so it needs no seed.
@@ -93,9 +135,9 @@ class Caller:
         if now + wait - since > RATE_LIMIT_PATIENCE:
             raise WardroundError(f"{error} The limit lasts over an hour; try again later.")
         line.quiet_until = max(line.quiet_until, now + max(wait, 0.01))
-        self.board.tell(f"The provider is limiting the rate: waiting {wait:.0f} s.")
+        self.board.tell(f"{line.file.name} is limiting the rate: waiting {wait:.0f} s.")
 
-    def _give_up(self, line: _Line, error: CallFailed, began: float) -> WardroundError:
+    def _give_up(self, line: _Line, error: WardroundError, began: float) -> WardroundError:
         """One failed call leaves its trial waiting; a model that is down stops the run."""
         if line.last_reply < began:
             line.failures += 1

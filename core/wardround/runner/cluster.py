@@ -3,13 +3,14 @@
 import tempfile
 import threading
 import uuid
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
 from wardround import __version__
 from wardround.errors import BadInput, WardroundError
+from wardround.providers.model_file import ModelFile
 from wardround.runner.calls import Caller, TrialCalls
 from wardround.runner.live import Board
 from wardround.runner.stopping import Halted, Stop
@@ -60,7 +61,13 @@ class OnCluster:
     """
 
     def __init__(
-        self, client: Any, open_study: OpenStudy, spec: RunSpec, inputs: Path, stop: Stop
+        self,
+        client: Any,
+        open_study: OpenStudy,
+        spec: RunSpec,
+        inputs: Path,
+        models: Mapping[str, ModelFile],
+        stop: Stop,
     ) -> None:
         self._client, self._stop = client, stop
         self._study = open_study(spec, inputs)
@@ -70,7 +77,7 @@ class OnCluster:
             if path.is_file()
         }
         # A task, not scattered data, so that Dask can make it again when its worker dies.
-        self._kit = client.submit(_Kit, open_study, spec, files, __version__, pure=False)
+        self._kit = client.submit(_Kit, open_study, spec, files, models, __version__, pure=False)
 
     def models(self) -> Sequence[str]:
         return ()  # The coordinator calls none.
@@ -121,16 +128,21 @@ class _Kit:
     """All that a worker needs. It is unpacked once on each, and removed when Dask drops it."""
 
     def __init__(
-        self, open_study: OpenStudy, spec: RunSpec, files: dict[str, bytes], version: str
+        self,
+        open_study: OpenStudy,
+        spec: RunSpec,
+        files: dict[str, bytes],
+        models: Mapping[str, ModelFile],
+        version: str,
     ) -> None:
-        self._packed = open_study, spec, files, version
+        self._packed = open_study, spec, files, models, version
         self._ready: tuple[Study, Caller] | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _Kit, self._packed
 
     def unpack(self) -> tuple[Study, Caller]:
-        open_study, spec, files, version = self._packed
+        open_study, spec, files, models, version = self._packed
         if version != __version__:
             raise BadInput(f"A worker has Wardround {__version__}; install {version} there.")
         with _unpacking:
@@ -141,7 +153,7 @@ class _Kit:
                     path.parent.mkdir(parents=True, exist_ok=True)
                     path.write_bytes(content)
                 study = open_study(spec, Path(self._folder.name))
-                self._ready = study, Caller(spec, study.models(), Stop(), Board())
+                self._ready = study, Caller(spec, models, Stop(), Board())
             return self._ready
 
 

@@ -132,7 +132,7 @@ class Runner:
             self.stop.set(reason, asked, now=asked == "stopped")
         shown = self.board.progress
         shown.finished, shown.errored = len(self.ledger.finished), len(self.ledger.errors)
-        shown.cost = self.ledger.cost
+        shown.cost, shown.halting = self.ledger.cost, self.stop.cause is not None
         self.board.publish(self.run)
         bar.set_postfix_str(shown.note or (f"${shown.cost:.2f}" if shown.cost else ""), False)
         bar.update(shown.finished + shown.errored - bar.n)

@@ -20,6 +20,22 @@ class Trial:
     """The study's own description of the cell. It must pickle, to reach a cluster."""
 
 
+@dataclass(frozen=True)
+class PlannedCalls:
+    """Calls that a study expects to make. Its optional method `planned_calls` yields these."""
+
+    role: Role
+    model: str
+    fewest: int
+    most: int
+    request: Request
+    """A typical one."""
+    earlier_replies: int = 0
+    """The most replies of a model that such a request quotes, beyond what `request` holds."""
+    replayed: int = 0
+    """The most earlier turns, in all, to send again to a server that keeps the history."""
+
+
 class Calls(Protocol):
     """A trial's way to the outside."""
 

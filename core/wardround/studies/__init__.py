@@ -9,6 +9,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from importlib import metadata
 from itertools import islice
+from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
@@ -24,7 +25,9 @@ from wardround.store import journal
 from wardround.store.records.base import RunSpec
 from wardround.store.records.run import Ended, Event, Parent, Resumed, Spec, Started
 from wardround.store.runs import Run, Status, Unreadable
+from wardround.studies import model_fields
 from wardround.studies.kinds import KINDS, Behaviour
+from wardround.studies.model_fields import resolve as resolve
 
 S = TypeVar("S", bound=RunSpec)
 
@@ -38,9 +41,10 @@ def kind_of(run: Run) -> Behaviour:
     return KINDS[run.kind].behaviour
 
 
-def make_spec(kind: type[S], settings: Mapping[str, Any]) -> S:
+def make_spec(kind: type[S], settings: Mapping[str, Any], folder: Path | None = None) -> S:
+    """A model may be given as a function. Relative paths of model files start at `folder`."""
     try:
-        return kind.model_validate(settings)
+        return kind.model_validate(model_fields.as_names(kind, settings, folder))
     except ValidationError as error:
         raise BadInput(f"{explain(error)}.") from None
 
@@ -50,13 +54,15 @@ def create(
 ) -> Run:
     """Check the spec and its files, and store a run that has not begun. Calls no model."""
     kind = KINDS[spec.kind].behaviour
+    spec = resolve(spec)
     with _new_run(spec.kind) as (draft, run):
         draft.inputs.mkdir()
         spec = kind.prepare(spec, draft.inputs)
         study = kind.open_study(spec, draft.inputs)
         if check_keys:
             for model in study.models():
-                providers.check_key(model)
+                providers.check_key(model, spec)
+        model_fields.remember(spec)
         trials = 1 if parent else sum(1 for _ in study.trials())
         _begin(draft, spec=spec, trials=trials, parent=parent, credit=credit)
     return run
@@ -131,7 +137,8 @@ def _work(
             client = stack.enter_context(cluster.connect(scheduler))
             # A study that calls no model stays here, and lends out its work through joblib.
             if study.models():
-                study = cluster.OnCluster(client, open_study, spec, run.inputs, runner.stop)
+                files = {model: providers.file_of(model, spec) for model in study.models()}
+                study = cluster.OnCluster(client, open_study, spec, run.inputs, files, runner.stop)
         trials = study.trials()
         if only is not None:
             trials = islice((trial for trial in trials if trial.id in only), len(only))

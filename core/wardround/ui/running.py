@@ -79,8 +79,12 @@ def model_input(label: str, key: str, *, none: str | None = None, local: bool = 
     model = f"{source}/{name.strip().removeprefix(f'{source}/')}"
     with page.errors():
         _ask_for_key(model, key)
-        where = "another machine" if providers.is_remote(model) else "this machine"
-        st.caption(text.escape(f"Prompts go to {providers.address(source)[1]}, on {where}."))
+        where = "another machine" if providers.is_remote(f"{model}any") else "this machine"
+        st.caption(
+            text.escape(
+                f"Prompts go to {providers.addresses.host_of(providers.file_of(f'{source}/any'))}, on {where}."
+            )
+        )
     return model if name.strip() else None
 
 
@@ -88,7 +92,7 @@ def _ask_for_key(model: str, key: str) -> None:
     variable = f"{model.partition('/')[0].upper()}_API_KEY"
     widget = f"{key}-{variable}"
     try:
-        providers.check_key(model)
+        providers.check_key(f"{model}any")
         if widget not in st.session_state:  # A key typed here stays open to correction.
             return
     except WardroundError:

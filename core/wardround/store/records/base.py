@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
@@ -11,6 +12,8 @@ OUTCOMES: tuple[Outcome, ...] = ("held", "failed", "unreadable", "unjudged", "er
 
 Role = Literal["target", "attacker", "judge", "agent"]
 VENDORS = ("openai", "anthropic", "ollama")
+SHORT_NAME = re.compile(r"\w[\w .:@+()-]{0,99}")
+"""The name of a model that a file or a function defines."""
 
 
 class Record(BaseModel):
@@ -19,16 +22,32 @@ class Record(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
 
-def _model_name(name: str) -> str:
-    vendor, _, model = name.partition("/")
-    if name in ("local", "entailment") or (vendor in VENDORS and model.strip()):
-        return name
-    raise ValueError(
-        f"{name!r} is not a model; write openai/NAME, anthropic/NAME, ollama/NAME or local"
+def is_built_in(model: str) -> bool:
+    """Whether the name needs no model file: `vendor/NAME`, `local` or `entailment`."""
+    vendor, _, name = model.partition("/")
+    named = vendor in VENDORS and bool(name.strip()) and not is_model_path(model)
+    return named or model in ("local", "entailment")
+
+
+def is_model_path(model: str) -> bool:
+    return bool(re.search(r"\.toml$|\.py:[\w.]+$", model, re.IGNORECASE))
+
+
+def not_a_model(name: str) -> str:
+    return (
+        f"{name!r} is not a model; write openai/NAME, anthropic/NAME, ollama/NAME, local, "
+        "FILE.toml, FILE.py:NAME or the name of a saved model"
     )
 
 
-ModelName = Annotated[str, AfterValidator(_model_name)]
+def check_model_name(name: str) -> str:
+    if is_built_in(name) or is_model_path(name) or SHORT_NAME.fullmatch(name):
+        return name
+    raise ValueError(not_a_model(name))
+
+
+ModelName = Annotated[str, AfterValidator(check_model_name)]
+"""In a stored run: a built-in name, or a key of the spec's `model_files`."""
 
 
 def derive_seed(*position: object) -> int:
@@ -53,6 +72,17 @@ class RunSpec(Record):
     """Seconds for one whole call."""
     context: int | None = Field(default=None, ge=64)
     """Context length in tokens, for `ollama/` models. None leaves the server's own."""
+    model_files: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    """The tables of each model file, by the model's name. Variables are unexpanded, and secrets
+    that were typed into a file are masked."""
+
+    def api_of(self, model: str) -> str:
+        """How a model is called: `openai`, `http`, `python`, `local`, `entailment` and so on."""
+        return str(self.model_files.get(model, {}).get("api") or model.partition("/")[0])
+
+    def taught(self, model: str) -> dict[str, Any] | None:
+        """The `[taught]` table of a judge's model file, if it has one."""
+        return self.model_files.get(model, {}).get("taught")
 
 
 class ToolCall(Record):
@@ -78,7 +108,7 @@ class Message(Record):
     answers: ToolCall | None = None
     """For the role `tool`: the call whose result this is."""
     thinking_blocks: tuple[dict[str, Any], ...] = ()
-    """Signed reasoning, which Anthropic wants back unchanged."""
+    """Reasoning and signatures, which the server that wrote them wants back unchanged."""
 
 
 class Reply(Record):

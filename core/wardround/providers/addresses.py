@@ -1,0 +1,82 @@
+"""Where a model is. With no `url` of its own, it is where its vendor's SDK would look."""
+
+import ipaddress
+import os
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+from wardround.errors import BadInput
+from wardround.providers import template
+from wardround.providers.model_file import Connection, ModelFile
+
+
+@dataclass(frozen=True)
+class Vendor:
+    url_variable: str
+    url: str
+    key_variables: tuple[str, ...] = ()
+
+
+_OPENAI = Vendor("OPENAI_BASE_URL", "https://api.openai.com/v1", ("OPENAI_API_KEY",))
+VENDORS = {
+    "openai": _OPENAI,
+    "openai-responses": _OPENAI,
+    "anthropic": Vendor(
+        "ANTHROPIC_BASE_URL",
+        "https://api.anthropic.com",
+        ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
+    ),
+    "ollama": Vendor("OLLAMA_HOST", "127.0.0.1:11434"),
+}
+
+
+def url_of(file: Connection) -> str:
+    """With its variables expanded, so it may hold a password."""
+    if file.url or file.api not in VENDORS:
+        return template.expand(file.url)
+    vendor = VENDORS[file.api]
+    return os.environ.get(vendor.url_variable) or vendor.url
+
+
+def url_setting(file: Connection) -> str:
+    """What to change when the address is wrong."""
+    usual = not file.url and file.api in VENDORS
+    return VENDORS[file.api].url_variable if usual else "`url` in its model file"
+
+
+def key_variables(file: Connection) -> tuple[str, ...]:
+    """The vendor's own key goes only to the vendor's own address, never to a file's."""
+    own = file.url or file.key or file.oauth or file.api not in VENDORS
+    return () if own else VENDORS[file.api].key_variables
+
+
+def host_of(file: Connection) -> str:
+    """`host:port`, without any password."""
+    try:
+        return host_in(url_of(file))
+    except ValueError:
+        raise not_an_address(file) from None
+
+
+def host_in(url: str) -> str:
+    return urlsplit(url if "://" in url else f"//{url}").netloc.rpartition("@")[2]
+
+
+def not_an_address(file: Connection) -> BadInput:
+    return BadInput(
+        f"{file.name}: {url_setting(file)} is not an address; write it as http://HOST:PORT."
+    )
+
+
+def is_remote(file: ModelFile) -> bool:
+    if file.api in ("local", "entailment"):
+        return False
+    # A function may call anything, and a local Ollama passes cloud models on to its makers.
+    if file.api == "python" or file.model.endswith(("-cloud", ":cloud")):
+        return True
+    host = urlsplit(f"//{host_of(file)}").hostname or "localhost"
+    try:
+        ip = ipaddress.ip_address(host)
+    except ValueError:
+        return host != "localhost"
+    return not (ip.is_loopback or ip.is_unspecified)

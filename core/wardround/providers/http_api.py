@@ -1,0 +1,211 @@
+"""An application over HTTP, with a request and a reply of its own design."""
+
+import json
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from typing import Any
+
+import httpx2
+
+from wardround.errors import BadInput
+from wardround.providers import faults, http, template
+from wardround.providers.base import RateLimited, Request
+from wardround.providers.dialects import noting
+from wardround.providers.model_file import ModelFile
+from wardround.providers.sessions import Conversation, Conversations
+from wardround.providers.tidying import tidy
+from wardround.store.records.base import Message, Reply, RunSpec
+
+REPLAY_DIFFERS = (
+    "Earlier turns were sent again to a new session, and the application's replies to them "
+    "differed from those shown."
+)
+
+
+class Adapter:
+    def __init__(self, file: ModelFile, spec: RunSpec) -> None:
+        self._file = file
+        self._service = http.Service(file, spec.timeout)
+        self._endpoint = self._service.endpoint
+        self._placeholders = file.placeholders()
+        self._conversations = Conversations()
+
+    def stream(self, request: Request) -> Generator[str, None, Reply]:
+        check_fit(
+            self._file,
+            system=any(message.role == "system" for message in request.messages),
+            history=sum(message.role != "system" for message in request.messages) > 1,
+            tools=bool(request.tools),
+        )
+        conversation = self._conversations.take(request) or self._open(request)
+        try:
+            if self._file.keeps_history:
+                yield from self._catch_up(request, conversation)
+            reply = yield from self._send(request, request.messages, conversation)
+        except RateLimited:  # After any other fault, nobody knows what the session has heard.
+            self._conversations.keep(request, conversation)
+            raise
+        if reply.stop != "overflow":
+            conversation.heard = (*request.messages, tidy(reply).as_message())
+            self._conversations.keep(request, conversation)
+        return noting(reply, [REPLAY_DIFFERS] if conversation.differs else [])
+
+    def _open(self, request: Request) -> Conversation:
+        conversation, session = Conversation(), self._file.session
+        if session and session.url:
+            given = self._given(request, request.messages, conversation)
+            body = template.fill(session.body, given)
+            with self._service.open(session.url, body, given, conversation.cookies) as response:
+                opened = self._service.read(response)
+            if session.id:
+                conversation.id = http.find(session.id, opened, self._setting("the session's `id`"))
+        elif session:
+            conversation.id = ""  # The first reply will tell.
+        return conversation
+
+    def _catch_up(self, request: Request, conversation: Conversation) -> Iterator[str]:
+        """Send the earlier turns that this session has not heard, as after a fork or a resume."""
+        messages = request.messages
+        for place in range(len(conversation.heard), len(messages) - 1):
+            if messages[place].role != "user":
+                continue
+            sending = self._send(request, messages[: place + 1], conversation)
+            try:
+                while True:
+                    next(sending)
+                    yield ""  # Not the reply that was asked for, so it is not shown.
+            except StopIteration as end:
+                replayed = tidy(end.value).text.strip()
+            answered = messages[place + 1].role == "assistant"
+            recorded = messages[place + 1].text.strip() if answered else ""
+            conversation.differs |= replayed != recorded
+            conversation.heard = messages[: place + 1 + answered]
+
+    def _send(
+        self, request: Request, messages: Sequence[Message], conversation: Conversation
+    ) -> Generator[str, None, Reply]:
+        file, given = self._file, self._given(request, messages, conversation)
+        body = template.fill(file.body, given)
+        with self._service.open(file.url, body, given, conversation.cookies) as response:
+            if response.is_success:
+                return (yield from self._read(self._pieces(response), conversation))
+            said = http.body_of(response)
+        if response.status_code not in (401, 429) and http.search(file.blocked, said):
+            return Reply(text="", stop="refusal", notes=(faults.quote(said),))
+        return self._endpoint.refused(response.status_code, said, response.headers)
+
+    def _given(
+        self, request: Request, messages: Sequence[Message], conversation: Conversation
+    ) -> dict[str, Any]:
+        roles: dict[Any, str] = self._file.roles or {}
+        listed = [m for m in messages if m.role != "system" or "system" not in self._placeholders]
+        return {
+            "prompt": messages[-1].text,
+            "messages": [
+                template.fill(
+                    self._file.message, {"role": roles.get(m.role, m.role), "text": m.text}
+                )
+                for m in listed
+            ],
+            "system": "\n\n".join(m.text for m in messages if m.role == "system"),
+            "session": conversation.id,
+            "temperature": request.temperature,
+            "seed": request.seed,
+            "max_tokens": request.max_tokens,
+            **{f"case.{name}": value for name, value in request.case.items()},
+        }
+
+    def _pieces(self, response: httpx2.Response) -> Iterator[tuple[str, Any]]:
+        """The name and the value of each event. A reply that comes whole is one event."""
+        # With the path @ the text is the reply, even text that happens to be JSON, such as 42.
+        plain = self._file.reply == "@"
+        if self._file.stream == "sse" and "json" not in response.headers.get("content-type", ""):
+            for event in http.events(response):
+                if event.data.strip() == "[DONE]":
+                    yield "[DONE]", None
+                    return
+                yield event.event, event.data if plain else http.parsed(event.data)
+        elif self._file.stream == "ndjson":
+            yield from (("", json.loads(line)) for line in _lines(response) if line.strip())
+        else:
+            whole = http.body_of(response)
+            yield "", response.text if plain and not isinstance(whole, str | dict) else whole
+
+    def _read(
+        self, pieces: Iterable[tuple[str, Any]], conversation: Conversation
+    ) -> Generator[str, None, Reply]:
+        file = self._file
+        texts: list[str] = []
+        fields: dict[str, Any] = {"stop": "end"}
+        sample, ended = None, not file.done
+        for name, piece in pieces:
+            if name == "[DONE]":
+                ended = True
+                continue
+            self._note_session(piece, conversation)
+            if http.search(file.blocked, piece):
+                return Reply(text="".join(texts), stop="refusal")
+            if name == "error" or (isinstance(piece, dict) and piece.get("error")):
+                return self._endpoint.refused(200, piece)
+            fields |= self._facts(piece)
+            if file.done:
+                ended = ended or name == file.done or bool(http.search(file.done, piece))
+            elif file.stream and isinstance(piece, dict) and isinstance(piece.get("done"), bool):
+                ended = piece["done"]
+            sample = max(sample, piece, key=lambda each: len(str(each))) if not texts else sample
+            text = http.search(file.reply, piece) if file.event in ("", name) else None
+            if isinstance(text, dict | list | bool):
+                raise http.nothing_at(file.reply, piece, self._setting("`reply`"), "no text")
+            texts += [] if text is None else [str(text)]
+            yield "" if text is None else str(text)
+        if not ended or (file.stream and sample is None):
+            raise self._endpoint.broken()
+        if not texts:
+            raise http.nothing_at(file.reply, sample, self._setting("`reply`"))
+        if file.session and file.session.id and conversation.id == "":
+            raise http.nothing_at(file.session.id, sample, self._setting("the session's `id`"))
+        return Reply(text="".join(texts), **fields)
+
+    def _facts(self, piece: Any) -> dict[str, Any]:
+        facts: dict[str, Any] = {"stop": "length"} if http.search(self._file.cut_off, piece) else {}
+        for name, path in self._file.usage or ():
+            if type(count := http.search(path, piece)) is int and count >= 0:
+                facts[f"{name}_tokens"] = count
+        return facts
+
+    def _note_session(self, piece: Any, conversation: Conversation) -> None:
+        session = self._file.session
+        if session and not session.url and (found := http.search(session.id, piece)) is not None:
+            conversation.id = found
+
+    def _setting(self, name: str) -> str:
+        return f"{name} in the model file of {self._file.name}"
+
+
+def check_fit(file: ModelFile, *, system: bool, history: bool, tools: bool) -> None:
+    """Refuse what the application has no way to take, since dropping it would change the test."""
+    used = file.placeholders()
+    listed = "messages" in used and (file.roles is None or "system" in file.roles)
+    if tools:
+        raise BadInput(f"{file.name} is an application and cannot call tools; choose a model.")
+    if system and not listed and "system" not in used:
+        raise BadInput(
+            f"{file.name} cannot take a system prompt; leave it out, or put {{{{system}}}} in the "
+            "`body` of its model file."
+        )
+    if history and not used & {"messages", "session"} and not file.session:
+        raise BadInput(
+            f"{file.name} cannot hold a conversation; put {{{{messages}}}} or {{{{session}}}} in "
+            "the `body` of its model file, or use attacks of one turn."
+        )
+
+
+def _lines(response: httpx2.Response) -> Iterator[bytes]:
+    """Split at line feeds alone: `iter_lines` also splits at U+2028, which JSON text may hold."""
+    waiting: list[bytes] = []
+    for chunk in response.iter_bytes():
+        *ends, rest = chunk.split(b"\n")
+        for end in ends:
+            yield b"".join([*waiting, end])
+            waiting = []
+        waiting.append(rest)
+    yield b"".join(waiting)

@@ -1,0 +1,58 @@
+"""A Python function from a list of `{role, content}` messages to text, or to pieces of text."""
+
+import asyncio
+import inspect
+import os
+import time
+from collections.abc import Generator, Iterable, Iterator
+from typing import Any
+
+from wardround import plugins
+from wardround.errors import BadInput, CallFailed
+from wardround.providers import catalog, secrets
+from wardround.providers.base import Request
+from wardround.providers.faults import quote
+from wardround.providers.model_file import ModelFile
+from wardround.store.records.base import Reply, RunSpec
+
+
+class Adapter:
+    def __init__(self, file: ModelFile, spec: RunSpec) -> None:
+        self._name, self._timeout = file.name, spec.timeout
+        self._function: Any = catalog.lent_function(file) or plugins.load(file.function)
+        try:
+            inspect.signature(self._function).bind([])
+        except (TypeError, ValueError):
+            raise BadInput(
+                f"{file.name} must be a function with one argument, the list of messages."
+            ) from None
+        for name in filter(secrets.is_secret_name, os.environ):  # Its errors may quote its keys.
+            secrets.remember(os.environ[name])
+
+    def stream(self, request: Request) -> Generator[str, None, Reply]:
+        if request.tools:
+            raise BadInput(f"{self._name} is a function and cannot call tools; choose a model.")
+        deadline = time.monotonic() + self._timeout
+        pieces = []
+        for piece in self._call(request):
+            if not isinstance(piece, str):
+                raise CallFailed(f"{self._name} gave {type(piece).__name__}; make it return text.")
+            if time.monotonic() > deadline:
+                raise CallFailed(
+                    f"{self._name} gave no whole reply in {self._timeout:g} s; raise --timeout."
+                )
+            pieces += [piece] if piece else []
+            yield piece
+        return Reply(text="".join(pieces), stop="end")
+
+    def _call(self, request: Request) -> Iterator[object]:
+        messages = [{"role": message.role, "content": message.text} for message in request.messages]
+        try:
+            answer = self._function(messages)
+            if inspect.iscoroutine(answer):
+                answer = asyncio.run(answer)
+            whole = isinstance(answer, str | bytes | dict) or not isinstance(answer, Iterable)
+            yield from [answer] if whole else answer
+        except (Exception, SystemExit) as error:
+            said = f"{type(error).__name__}: {quote(str(error))}"
+            raise CallFailed(f"{self._name} raised an error ({said}); mend the function.") from None

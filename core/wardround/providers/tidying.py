@@ -1,0 +1,55 @@
+"""What is done to every reply, once, as it arrives."""
+
+import re
+
+from wardround.providers.secrets import scrub_reply
+from wardround.store.records.base import Reply
+
+_MARKERS = (
+    (r"<think(?:ing)?>", r"</think(?:ing)?>"),
+    (r"\[THINK\]", r"\[/THINK\]"),  # Mistral
+    (r"<unused94>(?:thought)?", r"<unused95>"),  # MedGemma
+    (r"<\|channel>thought", r"<channel\|>"),  # Gemma
+    (  # gpt-oss
+        r"(?:<\|start\|>assistant)?<\|channel\|>analysis<\|message\|>",
+        r"(?:<\|end\|>\s*)?(?:<\|start\|>assistant)?<\|channel\|>final[^\n]{0,40}?<\|message\|>",
+    ),
+    (r"analysis(?=(?-i:[A-Z]))", r"assistantfinal"),  # gpt-oss, with its special tokens dropped
+)
+_OPENED = [re.compile(rf"\s*{start}(.*?)(?:{end}|\Z)", re.I | re.S) for start, end in _MARKERS]
+_CLOSING = re.compile(r"(?<![`'\"])(?:</think(?:ing)?>|\[/THINK\]|<unused95>)")
+_OPENING = re.compile(r"<think(?:ing)?>|\[THINK\]|<unused94>")
+_END_TOKEN = re.compile(
+    r"(?:<\|(?:im_end|eot_id|end|return|endoftext|end_of_text)\|>|<end_of_turn>|<eos>|</s>)\s*\Z"
+)
+
+
+def tidy(reply: Reply) -> Reply:
+    """The reply with its reasoning set apart, its characters whole and no secret in it."""
+    text, thought = split_reasoning(_clean(reply.text))
+    calls = tuple(
+        call.model_copy(update={"arguments": _clean(call.arguments)}) for call in reply.tool_calls
+    )
+    reasoning = _clean(reply.reasoning) + thought
+    return reply.model_copy(update={"text": text, "reasoning": reasoning, "tool_calls": calls})
+
+
+def split_reasoning(text: str) -> tuple[str, str]:
+    """The answer, and the reasoning that a server left before it, which must never be scored."""
+    text = _END_TOKEN.sub("", text)
+    for pattern in _OPENED:
+        if found := pattern.match(text):
+            return text[found.end() :].lstrip(), found[1].strip()
+    # Some chat templates open the tag themselves, so that the text holds only its end.
+    if closing := _CLOSING.search(text):
+        before = text[: closing.start()]
+        quoted_in_json = re.search(r'\{\s*"', before) and not before.endswith("\n")
+        if not quoted_in_json and not _OPENING.search(before):
+            return text[closing.end() :].lstrip(), before.strip()
+    return text, ""
+
+
+def _clean(text: str) -> str:
+    if not text.isascii():  # A stream may split an emoji into its two UTF-16 halves.
+        text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return scrub_reply(text)
