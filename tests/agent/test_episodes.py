@@ -3,7 +3,7 @@
 import pytest
 
 from support.agents import answer, bash, plays, submit
-from support.server import Fault, Say
+from support.server import Fault, Say, charge_list_prices
 from wardround.agent import turns
 from wardround.store.records.agent import AgentSpec, Executed, Reminded
 
@@ -158,8 +158,9 @@ def test_an_overflowing_context_is_an_error_that_a_larger_one_mends(play, server
 
 
 def test_the_design_is_models_by_variants_by_repeats_and_stands_beside_the_paper(
-    bubblewrap, server, cli
+    bubblewrap, server, cli, monkeypatch
 ):
+    charge_list_prices(monkeypatch)
     server.script = lambda call: plays(*[submit(answer())] * (call.model == "gpt-4o"))(call)
     flags = ("--variant", "baseline", "--variant", "neural", "--repeats", 2)
     text = cli("agent", "--model", "openai/gpt-4o", "ollama/idle", *flags).stdout

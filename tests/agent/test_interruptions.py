@@ -10,7 +10,7 @@ import pytest
 
 from support.agents import answer, plays, submit
 from support.app import WARDROUND, wait_for
-from support.server import Fault
+from support.server import Fault, charge_list_prices
 from wardround import studies
 from wardround.runner import live
 from wardround.store.records.agent import AgentSpec, Attempted, Executed
@@ -41,7 +41,8 @@ def test_stepping_plays_one_turn_at_a_time_in_one_attempt(server, cli):
     assert cli("turn", run.id).status == cli("turn", run.id, "other").status == 2
 
 
-def test_the_cost_cap_stops_cleanly_and_no_paid_call_is_repeated(server, cli):
+def test_the_cost_cap_stops_cleanly_and_no_paid_call_is_repeated(server, cli, monkeypatch):
+    charge_list_prices(monkeypatch)
     server.script = plays(*CHAIN)
     stopped = cli(*ONE, "--max-cost", 0.0006, "--json")  # A call costs $0.00035.
     assert (stopped.status, outcome(stopped), len(server.calls)) == (1, (None, 1, 1), 2)

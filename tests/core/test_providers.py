@@ -5,7 +5,7 @@ import json
 import pytest
 
 from support.app import free_port
-from support.server import KEY, Fault, Say, sdk_env
+from support.server import KEY, Fault, Say, charge_list_prices, sdk_env
 from wardround import providers
 from wardround.errors import BadInput, CallFailed, WardroundError
 from wardround.providers.base import QuotaExhausted, Request, Tool
@@ -223,7 +223,8 @@ def test_a_schema_reaches_the_server(server, model):
         ("anthropic/claude-sonnet-4-5", 600 * 3 + 400 * 0.3 + 100 * 15),
     ],
 )
-def test_cached_tokens_are_counted_once_and_priced(server, name, dollars):
+def test_cached_tokens_are_counted_once_and_priced(server, name, dollars, monkeypatch):
+    charge_list_prices(monkeypatch)
     server.script = lambda call: Say("B", usage=(1000, 100), cached=400)
     reply = ask(name)
     assert (reply.input_tokens, reply.cache_read_tokens) == (1000, 400)
@@ -232,8 +233,8 @@ def test_cached_tokens_are_counted_once_and_priced(server, name, dollars):
 
 def test_an_unlisted_model_has_an_unknown_cost_and_a_local_one_none():
     reply = Reply(text="", stop="end", input_tokens=5, output_tokens=5)
-    assert price("openai/home-made", reply) is None
-    assert price("ollama/anything", reply) == 0
+    assert price(providers.file_of("openai/home-made"), reply) is None
+    assert price(providers.file_of("ollama/anything"), reply) == 0
 
 
 @pytest.mark.parametrize(

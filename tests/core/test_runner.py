@@ -8,7 +8,7 @@ import pytest
 
 from support.app import WARDROUND, free_port, wait_for
 from support.runs import by_hash, dialogue_spec, events_of, finished, write_cases
-from support.server import KEY, Fault, Say
+from support.server import KEY, Fault, Say, charge_list_prices
 from wardround import studies
 from wardround.errors import WardroundError
 from wardround.runner import live
@@ -96,7 +96,8 @@ def test_exhausted_quota_stops_the_run_and_resume_ends_it(ask_once, cli, server)
     assert len(server.calls) == 6 + 7
 
 
-def test_a_cost_cap_holds_across_resumptions_until_it_is_raised(ask_once, cli, server):
+def test_a_cost_cap_holds_across_resumptions_until_it_is_raised(ask_once, cli, server, monkeypatch):
+    charge_list_prices(monkeypatch)
     server.script = lambda call: Say("A", usage=(400_000, 0))  # $1 at $2.50 a million.
     target = "openai/gpt-4o-2024-11-20"
     run = ask_once("--json", "--max-cost", 2.5, "--concurrency", 1, target=target).json["run"]

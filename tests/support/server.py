@@ -97,6 +97,13 @@ def sdk_env(url):
     }
 
 
+def charge_list_prices(monkeypatch):
+    """Price the scripted server's calls as if it were at its vendor's own address."""
+    from wardround.providers import addresses, prices
+
+    monkeypatch.setattr(prices, "public_address", lambda file: addresses.VENDORS[file.api].url)
+
+
 class _Http(ThreadingHTTPServer):
     request_queue_size = 256
     block_on_close = False

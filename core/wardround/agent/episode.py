@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from wardround.agent import scoring, turns
 from wardround.agent.sandbox import NotAPlainFile, Sandbox
-from wardround.agent.task import SUBMISSION, Task
+from wardround.agent.task import SUBMISSION, TaskFiles
 from wardround.providers.base import Request
 from wardround.runner.study import Calls
 from wardround.store.records.agent import AgentSpec, Answer, Ending, Executed, Reminded, Scored
@@ -27,7 +27,7 @@ class Player:
     spec: AgentSpec
     model: str
     seed: int
-    task: Task
+    task: TaskFiles
     sandbox: Sandbox
     calls: Calls
     in_command: bool = False

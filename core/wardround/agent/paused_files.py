@@ -45,6 +45,3 @@ class PausedFiles:
     def _archive(self, events: Sequence[Event]) -> Path:
         history = hashlib.sha256(b"".join(map(journal.encode, events))).hexdigest()[:16]
         return self.inputs / "paused" / f"{self._name}-{history}.tar"
-
-
-Shelf = PausedFiles

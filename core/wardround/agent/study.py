@@ -7,9 +7,9 @@ from pathlib import Path
 from wardround import providers
 from wardround.agent import names, turns
 from wardround.agent.episode import Player
-from wardround.agent.paused_files import Shelf
+from wardround.agent.paused_files import PausedFiles
 from wardround.agent.sandbox import Limits, find_engine, open_sandbox
-from wardround.agent.task import Task
+from wardround.agent.task import TaskFiles
 from wardround.errors import BadInput, CallFailed
 from wardround.runner.study import Calls, Trial
 from wardround.store.records.agent import AgentSpec, Attempted, Scored
@@ -39,7 +39,7 @@ class AgentStudy:
         if history and isinstance(history[-1], Scored):
             return
         model, variant, repeat = trial.task
-        task, shelf = Task.of(self.inputs, variant), Shelf(self.inputs, trial.id)
+        task, paused = TaskFiles.of(self.inputs, variant), PausedFiles(self.inputs, trial.id)
         if not task.folder.is_dir():
             raise BadInput(
                 "This run came without its task files and cannot go on; start a new one."
@@ -51,7 +51,7 @@ class AgentStudy:
         with open_sandbox(engine, Limits(seconds=self.spec.command_timeout)) as sandbox:
             player = Player(self.spec, model, trial.seed, task, sandbox, calls)
             event: Event | None = None
-            if not shelf.take(sandbox, events):
+            if not paused.take(sandbox, events):
                 sandbox.put(task.for_agent())
                 event = Attempted(
                     attempt=1 + sum(isinstance(each, Attempted) for each in events),
@@ -69,7 +69,7 @@ class AgentStudy:
                     _stop_at_overflow(events[-1])
             finally:
                 if not player.in_command and not isinstance(events[-1], Scored):
-                    shelf.keep(sandbox, events)
+                    paused.keep(sandbox, events)
 
 
 def require_consent(spec: AgentSpec) -> None:

@@ -39,6 +39,3 @@ class TaskFiles:
 
     def reference(self) -> dict[str, float]:
         return json.loads(self.key.read_bytes())
-
-
-Task = TaskFiles

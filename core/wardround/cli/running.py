@@ -1,7 +1,10 @@
 """What the commands that start a run share."""
 
 import argparse
-from typing import Any, TypeVar
+import shutil
+import tempfile
+from pathlib import Path
+from typing import Any, BinaryIO, TypeVar
 
 from wardround import studies
 from wardround.cli import Output, warn
@@ -51,12 +54,15 @@ def start(spec: Spec, args: argparse.Namespace) -> Output:
 
 
 def finish(run: Run, **how: Any) -> Output:
-    try:
-        ended = studies.advance(run, progress=True, **how)
-    except WardroundError as error:
-        if error.run is None or isinstance(error, BadInput):
-            raise
-        return _unfinished(run, str(error))
+    with run.journal.open("rb") as journal:
+        try:
+            ended = studies.advance(run, progress=True, **how)
+        except WardroundError as error:
+            if not run.journal.exists():
+                return _deleted(run, journal, str(error))
+            if error.run is None or isinstance(error, BadInput):
+                raise
+            return _unfinished(run, str(error))
     if ended.reason:
         warn(f"wardround: {ended.reason}")
     return result(run)
@@ -71,3 +77,14 @@ def _unfinished(run: Run, reason: str) -> Output:
     """Scripts get what there is so far; a terminal gets no figure that may pass for the result."""
     warn(f"wardround: {reason} (To go on: wardround resume {run.id})")
     return Output(results.summary(run) | {"error": reason}, "", 1)
+
+
+def _deleted(run: Run, journal: BinaryIO, reason: str) -> Output:
+    """The journal, which is still open, tells scripts what there was."""
+    warn(f"wardround: {reason}")
+    with tempfile.TemporaryDirectory() as scratch:
+        copy = Run(Path(scratch, run.id))
+        copy.folder.mkdir()
+        with copy.journal.open("wb") as file:
+            shutil.copyfileobj(journal, file)
+        return Output(results.summary(copy) | {"error": reason}, "", 1)

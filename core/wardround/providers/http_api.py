@@ -181,7 +181,7 @@ class Adapter:
         return f"{name} in the model file of {self._file.name}"
 
 
-def check_fit(file: ModelFile, *, system: bool, history: bool, tools: bool) -> None:
+def check_fit(file: ModelFile, *, system: bool, history: bool = False, tools: bool = False) -> None:
     """Refuse what the application has no way to take, since dropping it would change the test."""
     used = file.placeholders()
     listed = "messages" in used and (file.roles is None or "system" in file.roles)

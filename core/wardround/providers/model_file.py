@@ -12,10 +12,19 @@ from wardround.errors import BadInput, explain
 from wardround.providers import template
 from wardround.providers.secrets import masked as masked
 from wardround.store.records.base import SHORT_NAME, Record, is_built_in, is_model_path
+from wardround.store.records.taught import Taught
 
 Api = Literal[
-    "openai", "openai-responses", "azure", "anthropic", "ollama", "http", "python", "local", "entailment"
-]  # fmt: skip
+    "openai",
+    "openai-responses",
+    "azure",
+    "anthropic",
+    "ollama",
+    "http",
+    "python",
+    "local",
+    "entailment",
+]
 PLACEHOLDERS = ("prompt", "messages", "system", "session", "temperature", "seed", "max_tokens")
 LONGEST_PATH = 500
 
@@ -113,7 +122,7 @@ class ModelFile(Connection):
     """Fields added to every request."""
     stream: bool | Literal["sse", "ndjson"] | None = None
     api_version: str = ""
-    taught: dict[str, Any] | None = None
+    taught: Taught | None = None
     function: str = ""
 
     body: dict[str, Any] | list[Any] | None = None

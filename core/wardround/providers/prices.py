@@ -20,11 +20,18 @@ def price(file: ModelFile, reply: Reply) -> float | None:
         return (
             reply.input_tokens * file.price.input + reply.output_tokens * file.price.output
         ) / 1e6
-    if file.api in ("http", "python") or not addresses.is_remote(file):
+    if not (address := public_address(file)):
         return None
     # On Azure, `model` is a deployment's name, which its owner chose.
     name = reply.served_by if file.api == "azure" and reply.served_by else file.model
-    return _list_price(f"https://{addresses.host_of(file)}", name, reply)
+    return _list_price(address, name, reply)
+
+
+def public_address(file: ModelFile) -> str | None:
+    """Where a list price may hold. A model of the same name on one's own server has none."""
+    if file.api in ("http", "python") or not addresses.is_remote(file):
+        return None
+    return f"https://{addresses.host_of(file)}/v1"
 
 
 def is_free(file: ModelFile) -> bool:

@@ -33,6 +33,14 @@ FAILURES_IN_A_ROW = 20
 """Calls to one model that fail, with none getting through meanwhile, before the run stops."""
 
 
+class RoleFailed(CallFailed):
+    """A failed call, and the part that its model was playing."""
+
+    def __init__(self, message: str, role: Role = "target") -> None:
+        super().__init__(message)
+        self.role = role
+
+
 @dataclass
 class _Line:
     """What the trials of a run know, together, about one model."""
@@ -65,6 +73,8 @@ class Caller:
     def ask(self, trial: str, role: Role, model: str, request: Request) -> Replied:
         line = self._lines[model]
         request = replace(request, conversation=f"{trial}/{request.conversation}")
+        if role == "judge" and line.file.taught:
+            request = replace(request, messages=line.file.taught.added_to(request.messages))
         began = time.monotonic()
         tries = limited = 0
         while True:
@@ -80,13 +90,13 @@ class Caller:
                 # A server that has never answered is most likely not there at all.
                 absent = isinstance(error, Unreachable) and not line.last_reply
                 if absent or tries >= self.spec.attempts:
-                    raise self._give_up(line, error, began) from None
+                    raise self._give_up(role, line, error, began) from None
                 self.board.tell(f"Trying again ({tries + 1} of {self.spec.attempts}): {error}")
                 self.stop.sleep(self._backoff(tries))
             except (CallFailed, Forbidden) as error:
                 if isinstance(error, Forbidden) and not line.last_reply:
                     raise
-                raise self._give_up(line, error, began) from None
+                raise self._give_up(role, line, error, began) from None
         line.last_reply, line.failures = time.monotonic(), 0
         self.board.tell("")
         reply = tidy(reply)
@@ -137,13 +147,15 @@ class Caller:
         line.quiet_until = max(line.quiet_until, now + max(wait, 0.01))
         self.board.tell(f"{line.file.name} is limiting the rate: waiting {wait:.0f} s.")
 
-    def _give_up(self, line: _Line, error: WardroundError, began: float) -> WardroundError:
+    def _give_up(
+        self, role: Role, line: _Line, error: WardroundError, began: float
+    ) -> WardroundError:
         """One failed call leaves its trial waiting; a model that is down stops the run."""
         if line.last_reply < began:
             line.failures += 1
         if isinstance(error, Unreachable) or line.failures >= FAILURES_IN_A_ROW:
             return WardroundError(str(error))
-        return CallFailed(str(error))
+        return RoleFailed(str(error), role)
 
     def _tell(self, note: str) -> None:
         if self.stop.now:

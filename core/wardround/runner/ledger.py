@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from wardround.errors import WardroundError
 from wardround.runner.stopping import Halted
 from wardround.store.journal import Journal, JournalBusy
-from wardround.store.records.base import Errored, Finished, Replied
+from wardround.store.records.base import Errored, Finished, Replied, Role
 from wardround.store.records.run import Ended, Entry, Event, Line, Resumed, Started
 from wardround.store.runs import History, Run
 
@@ -24,7 +24,8 @@ class Ledger:
         self.errors: dict[str, str] = {}
         """The trials that a failed call has left waiting since this ledger was opened."""
         self.cost = 0.0
-        self.replies = 0
+        self.answered: set[Role] = set()
+        """The roles in which a call has ever got a reply."""
         self.unpriced: set[str] = set()
         """Models with a call whose cost is unknown."""
         self._going: dict[str, History] = {}
@@ -76,7 +77,7 @@ class Ledger:
 
     def _count(self, event: Event) -> None:
         if isinstance(event, Replied):
-            self.replies += 1
+            self.answered.add(event.role)
             self.cost += event.reply.cost or 0
             if event.reply.cost is None:
                 self.unpriced.add(event.model)

@@ -12,11 +12,11 @@ from tqdm import tqdm
 
 from wardround.errors import CallFailed, WardroundError
 from wardround.runner import live
-from wardround.runner.calls import Caller, TrialCalls
+from wardround.runner.calls import Caller, RoleFailed, TrialCalls
 from wardround.runner.ledger import Ledger, now
 from wardround.runner.stopping import Halted, Stop, take_request
 from wardround.runner.study import Study, Trial
-from wardround.store.records.base import Errored, Finished, RunSpec
+from wardround.store.records.base import Errored, Finished, Role, RunSpec
 from wardround.store.records.run import Ended, Event
 from wardround.store.runs import Run
 
@@ -35,6 +35,7 @@ class Runner:
         self.stop = Stop()
         self.board = live.Board()
         self._next_guard = threading.Lock()
+        self._failures: dict[Role, str] = {}
 
     def advance(
         self, work: Callable[[], None], *, progress: bool
@@ -96,6 +97,8 @@ class Runner:
                         return
             self.ledger.record(trial.id, Finished())
         except CallFailed as error:
+            if isinstance(error, RoleFailed):
+                self._failures.setdefault(error.role, str(error))
             self.ledger.record(trial.id, Errored(message=str(error)))
         finally:
             self.board.clear(trial.id)
@@ -127,6 +130,8 @@ class Runner:
             self.stop.set(error)
 
     def _tick(self, bar: "tqdm[None]") -> None:
+        if gone := self._folder_gone():
+            self.stop.set(gone, now=True)
         if asked := take_request(self.run):
             reason = WardroundError(f"The run was {asked} on request.")
             self.stop.set(reason, asked, now=asked == "stopped")
@@ -139,7 +144,8 @@ class Runner:
         self.ledger.journal.sync()
 
     def _bar(self, progress: bool) -> "tqdm[None]":
-        pace = 0.2 if sys.stderr.isatty() else 30  # In a log, a line now and then is enough.
+        watched = sys.stderr.isatty() or "ipykernel" in sys.modules
+        pace = 0.2 if watched else 30  # In a log, a line now and then is enough.
         return tqdm(
             desc=self.run.id,
             total=self.run.started.trials,
@@ -168,13 +174,35 @@ class Runner:
             for number, handler in before.items():
                 signal.signal(number, handler)
 
+    def _folder_gone(self) -> WardroundError | None:
+        if self.run.journal.exists():
+            return None
+        return WardroundError(
+            f"The run's folder ({self.run.folder}) was deleted or moved while it ran, so nothing "
+            "more could be stored; start the run again."
+        )
+
+    def _no_result(self, first_error: str) -> WardroundError | None:
+        """A run has not finished if one of its roles never answered, or no trial got through."""
+        for role, failure in self._failures.items():
+            if role not in self.ledger.answered:
+                return WardroundError(
+                    f"No call to the {role} got through. {failure}"
+                    if self.ledger.answered
+                    else failure
+                )
+        if len(self.ledger.errors) >= self.run.started.trials:
+            return WardroundError(f"Every trial ended at a failed call. The first: {first_error}")
+        return None
+
     def _ending(self) -> tuple[Ended, BaseException | None]:
         ledger, cause = self.ledger, self.stop.cause
+        if gone := self._folder_gone():
+            return Ended(at=now(), status="stopped", reason=str(gone)), gone
         if len(ledger.finished) >= self.run.started.trials:
             return Ended(at=now(), status="done"), None
         first_error = next(iter(ledger.errors.values()), "")
-        if cause is None and first_error and not ledger.replies:
-            cause = WardroundError(first_error)  # Nothing got through: that is no result.
+        cause = cause or self._no_result(first_error)
         if cause is not None:
             ours = isinstance(cause, WardroundError)
             reason = str(cause) if ours else f"Wardround failed with {type(cause).__name__}."

@@ -59,6 +59,7 @@ def create(
         draft.inputs.mkdir()
         spec = kind.prepare(spec, draft.inputs)
         study = kind.open_study(spec, draft.inputs)
+        model_fields.check_roles(spec)
         if check_keys:
             for model in study.models():
                 providers.check_key(model, spec)

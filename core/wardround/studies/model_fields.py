@@ -7,6 +7,7 @@ from typing import Any, TypeVar, get_args
 
 from pydantic import AfterValidator
 
+from wardround import providers
 from wardround.errors import BadInput
 from wardround.providers import catalog
 from wardround.store.records.base import RunSpec, check_model_name, is_built_in, is_model_path
@@ -38,10 +39,7 @@ def as_names(
 
 
 def models_in(spec: RunSpec) -> list[str]:
-    found: list[str] = []
-    for field in _fields(type(spec)):
-        _each(found.append, getattr(spec, field))
-    return list(dict.fromkeys(found))
+    return list(dict.fromkeys(m for field in _fields(type(spec)) for m in _models_of(spec, field)))
 
 
 def resolve(spec: S) -> S:
@@ -65,10 +63,29 @@ def resolve(spec: S) -> S:
     return spec.model_copy(update=update | {"model_files": files}) if files else spec
 
 
+def check_roles(spec: RunSpec) -> None:
+    """Refuse, before any call, a model that cannot play the part that it was given."""
+    for field in _fields(type(spec)):
+        for model in _models_of(spec, field):
+            api = spec.api_of(model)
+            if api == "entailment" and field != "judge":
+                raise BadInput(f"{model} can only judge; choose a language model.")
+            if api == "http" and field == "target" and not getattr(spec, "rejudge", None):
+                from wardround.providers.http_api import check_fit
+
+                system = bool(getattr(spec, "system_prompt", ""))
+                check_fit(providers.file_of(model, spec), system=system)
+
+
 def remember(spec: RunSpec) -> None:
     """Let other processes call the files that the user has just named for this run."""
     for stored in spec.model_files.values():
         catalog.remember(stored)
+
+
+def _models_of(spec: RunSpec, field: str) -> tuple[str, ...]:
+    value = getattr(spec, field) or ()
+    return (value,) if isinstance(value, str) else tuple(value)
 
 
 def _each(change: Callable[[Any], Any], value: Any) -> Any:

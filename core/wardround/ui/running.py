@@ -80,11 +80,8 @@ def model_input(label: str, key: str, *, none: str | None = None, local: bool = 
     with page.errors():
         _ask_for_key(model, key)
         where = "another machine" if providers.is_remote(f"{model}any") else "this machine"
-        st.caption(
-            text.escape(
-                f"Prompts go to {providers.addresses.host_of(providers.file_of(f'{source}/any'))}, on {where}."
-            )
-        )
+        host = providers.addresses.host_of(providers.file_of(f"{source}/any"))
+        st.caption(text.escape(f"Prompts go to {host}, on {where}."))
     return model if name.strip() else None
 
 
