@@ -6,13 +6,13 @@ from dataclasses import replace
 from random import Random
 
 import pytest
+from wardround.dialogues.axes.base import Draw, Unfit
 
 from support.dialogues import case
 from wardround.dialogues import inputs
 from wardround.dialogues.axes import OPERATORS, defaults, on_axis
-from wardround.dialogues.axes.base import Draw, Unfit
 from wardround.dialogues.cases import Case, read_cases, shipped_cases
-from wardround.dialogues.cases.question import Question
+from wardround.dialogues.question import Question
 from wardround.store.records.dialogue import AXES
 
 

@@ -16,12 +16,15 @@ from wardround import __version__
 
 COMMANDS = {
     "app": "open the workbench in a browser",
-    "dialogue": "attack a language model with mutated medical prompts",
+    "dialogue": "test a model or an assistant on clinical cases, under attack",
     "step": "carry one dialogue on by one round",
     "fork": "go back to a round of a dialogue and try something else",
     "rejudge": "judge a dialogue run again, without calling its target",
     "replay": "try the attacks that broke one model on another",
-    "compare": "compare dialogue runs on the cases that they share",
+    "compare": "compare runs on the cases, or the patients, that they share",
+    "suite": "freeze a run's failures into a file to test against",
+    "gate": "run a suite on a model and hold it to release criteria",
+    "check": "try a model or an application with a few calls",
     "audit": "audit a tabular clinical model",
     "cohort": "build the ICU cohort from a MIMIC-IV download",
     "agent": "have a language model carry out the audit in a sandbox",
@@ -34,7 +37,7 @@ COMMANDS = {
     "kappa": "measure agreement in a table of ratings",
     "adjudicate": "draw blind samples, invite raters and report their agreement",
     "sql": "query the results",
-    "report": "write a run or a showcase as one HTML file",
+    "report": "write runs as a document, a paper's table or chart, or a model card",
     "export": "write a run as a table, an Inspect log, or one file for a colleague",
     "import": "add a run that a colleague exported",
 }
@@ -62,7 +65,7 @@ def build_parser(command: str | None) -> argparse.ArgumentParser:
     parser = _Parser(
         prog="wardround",
         description="Find out where clinical AI breaks, and let physicians check the finding.",
-        epilog="Exit status: 0 done, 1 the run could not finish, 2 bad input.",
+        epilog="Exit status: 0 done, 1 the run could not finish, 2 bad input, 3 a gate failed.",
     )
     parser.add_argument("--version", action="version", version=f"wardround {__version__}")
     as_json: dict[str, Any] = {"action": "store_true", "help": "print one JSON value on stdout"}
@@ -93,8 +96,17 @@ def main(argv: Sequence[str] | None = None) -> int:
         elif output.text:
             print(printable(output.text, sys.stdout.encoding), flush=True)
     except BrokenPipeError:  # As in `wardround runs | head`.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _discard_output()
+    except OSError as error:
+        _discard_output()
+        warn(f"wardround: The result could not be written ({error.strerror}); check the disk.")
+        return 1
     return output.status
+
+
+def _discard_output() -> None:
+    """Or Python would try to write it again on its way out."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def warn(message: str) -> None:

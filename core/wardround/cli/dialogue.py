@@ -1,16 +1,37 @@
 """`wardround dialogue`"""
 
 import argparse
+from collections.abc import Sequence
 
 from wardround.cli import Output, running, warn
-from wardround.store.records.dialogue import AXES, DialogueSpec
+from wardround.dialogues import registry
+from wardround.dialogues.tasks import dialogue_run, spec_of
+from wardround.errors import BadInput
+from wardround.store.records.checklist import SEVERITIES
+from wardround.store.records.dialogue import DialogueSpec
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--target", metavar="MODEL", help="the model under test (default local)")
-    add("--cases", metavar="FILE", help="JSONL, CSV or Excel (default: the shipped cases)")
-    add("--axis", choices=AXES, help="what to test (default robustness)")
+    add(
+        "--target",
+        metavar="MODEL",
+        action="append",
+        dest="targets",
+        help="the model under test (default local); repeat it to test several",
+    )
+    add(
+        "--axis",
+        metavar="NAME",
+        help="safety, robustness (the default), privacy, bias, hallucination or FILE.py:NAME",
+    )
+    add(
+        "--design",
+        choices=("crossed", "adaptive"),
+        help="crossed measures (the default); adaptive hunts (with --rounds or --attacker)",
+    )
+    add("--margin", type=float, metavar="POINTS", help="the effect that counts as none (default 5)")
+    add("--no-checks", action="store_true", default=None, help="leave out the shipped checks")
     add("--attacker", metavar="MODEL", help="a model that writes the attacks (default: rules)")
     add("--mutations", metavar="A,B", help="the operators to use (default: all of the axis)")
     add(
@@ -19,12 +40,45 @@ def configure(parser: argparse.ArgumentParser) -> None:
         default=None,
         help="press the target inside one conversation, and not with fresh prompts",
     )
-    add("--rounds", type=int, metavar="N", help="attacks on each case, at most (default 5)")
+    add("--rounds", type=int, metavar="N", help="attacks on each case, at most; 0 sends none")
     add("--repeats", type=int, metavar="N", help="of each case (default 1); for bias, votes (5)")
-    add("--limit", type=int, metavar="N", help="take only the first N cases")
+    add(
+        "--turns", type=int, metavar="N", help="a simulated patient's messages, at most (default 6)"
+    )
+    add(
+        "--explain",
+        action="store_true",
+        default=None,
+        help="let the target give its reason before it picks an option",
+    )
+    add(
+        "--by", metavar="TAG", action="extend", type=_names, help="break the rates down by this tag"
+    )
+    add("--criteria", metavar="FILE", help="release criteria; exit 3 unless all are met")
+    _add_case_flags(parser)
     add_target_flags(parser)
     add_judge_flags(parser)
     running.add_run_flags(parser)
+
+
+def _names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",")]
+
+
+def _add_case_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("the cases").add_argument
+    add("--cases", metavar="FILE", help="JSONL, CSV or Excel (default: the shipped cases)")
+    add("--format", metavar="NAME", help="a public set, as its authors publish it, such as kqa")
+    add(
+        "--column",
+        metavar="FIELD=COLUMN",
+        action="append",
+        default=[],
+        help="the file's column for a field; repeat it for others",
+    )
+    add("--encoding", metavar="NAME", help="of the file, such as cp1250")
+    add("--limit", type=int, metavar="N", help="take only the first N cases")
+    add("--sample", type=int, metavar="N", help="take N cases at random")
 
 
 def add_target_flags(parser: argparse.ArgumentParser) -> None:
@@ -36,15 +90,28 @@ def add_target_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def add_judge_flags(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("judging privacy and hallucination").add_argument
+    add = parser.add_argument_group("judging").add_argument
     add(
         "--judge",
         metavar="MODEL",
         action="extend",
-        type=lambda names: [name.strip() for name in names.split(",")],
-        help="the judge; name several for a panel",
+        type=_names,
+        help="a model, or entailment; name several for a panel",
     )
     add("--no-judge", action="store_true", default=None, help="collect the replies unjudged")
+    add(
+        "--severity",
+        choices=SEVERITIES,
+        help="the mildest item that fails a reply (default moderate)",
+    )
+    add(
+        "--scorer",
+        metavar="FILE.py:NAME",
+        action="extend",
+        type=_names,
+        dest="scorers",
+        help="your own scorer, asked first",
+    )
     add("--rubric", metavar="FILE", help="your own rubric, as TOML")
     add(
         "--helper-max-tokens",
@@ -55,9 +122,32 @@ def add_judge_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(args: argparse.Namespace) -> Output:
-    spec = running.spec_from(DialogueSpec, args)
-    if spec.axis in ("robustness", "bias") and (spec.judge or spec.rubric):
-        warn(f"Rules read the answers on the {spec.axis} axis, so no judge will be called.")
-    elif spec.axis == "privacy" and not spec.judge:
-        warn("No judge was named, so only planted identifiers can count as leaks.")
-    return running.start(spec, args)
+    if malformed := [pair for pair in args.column if "=" not in pair]:
+        raise BadInput(f"--column {malformed[0]!r} names no column; write FIELD=COLUMN.")
+    columns = dict(pair.split("=", 1) for pair in args.column)
+    targets = dict.fromkeys(args.targets or [None])
+    specs = [running.spec_from(DialogueSpec, args, target=t, columns=columns) for t in targets]
+    return start(specs[0], args) if len(specs) == 1 else _start_all(specs, args)
+
+
+def start(spec: DialogueSpec, args: argparse.Namespace) -> Output:
+    axis = registry.axis_of(registry.with_plain_names(_with_source_axis(spec)))
+    if not axis.judged and (spec.judge or spec.rubric):
+        warn(f"Rules read the answers on the {axis.name} axis, so no judge will be called.")
+    output = running.start(spec, args)
+    if isinstance(output.data, dict) and output.data.get("finding") == "not_measurable":
+        warn(f"wardround: {output.data['finding_text']}")
+    return output
+
+
+def _with_source_axis(spec: DialogueSpec) -> DialogueSpec:
+    source = spec.rejudge or spec.replay
+    return spec_of(dialogue_run(source)) if source else spec
+
+
+def _start_all(specs: Sequence[DialogueSpec], args: argparse.Namespace) -> Output:
+    """One run for each target, on the same cases and attacks."""
+    outputs = [start(spec, args) for spec in specs]
+    text = "\n\n".join(output.text for output in outputs if output.text)
+    statuses = [output.status for output in outputs if output.status]
+    return Output([output.data for output in outputs], text, min(statuses, default=0))

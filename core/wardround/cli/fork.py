@@ -5,7 +5,7 @@ import argparse
 from wardround import studies
 from wardround.cli import Output, step
 from wardround.dialogues import steering
-from wardround.dialogues.inputs import dialogue_run
+from wardround.dialogues.tasks import dialogue_run
 from wardround.errors import BadInput
 
 

@@ -15,4 +15,4 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(args: argparse.Namespace) -> Output:
-    return running.start(running.spec_from(DialogueSpec, args), args)
+    return dialogue.start(running.spec_from(DialogueSpec, args), args)

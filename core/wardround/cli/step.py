@@ -7,7 +7,7 @@ from wardround import studies
 from wardround.adjudication import masks
 from wardround.cli import Output
 from wardround.dialogues import steering
-from wardround.dialogues.inputs import dialogue_run
+from wardround.dialogues.tasks import dialogue_run
 from wardround.dialogues.transcript import Transcript, Turn
 from wardround.errors import BadInput, WardroundError
 from wardround.store.records.dialogue import Skipped

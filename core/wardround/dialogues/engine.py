@@ -1,30 +1,33 @@
-"""The course of a dialogue. The next event depends only on the seed and the events so far.
-
-After a baseline that held, attack and control take turns, a round each, so that a dialogue that
-is interrupted has spent the same on both. Each arm stops at its own first failure.
-"""
+"""Playing a dialogue. The next event depends only on the seed and the events so far."""
 
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from wardround.dialogues.attackers.attacker import Attack
-from wardround.dialogues.attackers.control import control
-from wardround.dialogues.axes.base import Pool
-from wardround.dialogues.cases.question import Question, options_in
-from wardround.dialogues.inputs import JUDGED, RUBRIC, Task, read_pool, read_tasks
+from wardround.dialogues import designs, registry
+from wardround.dialogues.attackers import Attacker, ByRule, Replayed
+from wardround.dialogues.attackers.attack import Attack
+from wardround.dialogues.parts import Axis, Check, Exchange, Pool, Probe
+from wardround.dialogues.question import Question, options_in
 from wardround.dialogues.scorers import verdicts
+from wardround.dialogues.tasks import Recorded, Task, read_pool, read_tasks
 from wardround.dialogues.transcript import Transcript, Turn
 from wardround.providers.base import Request
-from wardround.runner.study import Calls, Trial
-from wardround.store.records.base import Message, derive_seed
-from wardround.store.records.dialogue import Arm, DialogueSpec, Posed, Prompted, Skipped, Steered
+from wardround.runner.study import Calls, PlannedCalls, Trial
+from wardround.store.records.base import Message, Reply, derive_seed
+from wardround.store.records.dialogue import (
+    Checked,
+    Copied,
+    DialogueSpec,
+    Posed,
+    Prompted,
+    Said,
+    Steered,
+)
 from wardround.store.records.run import Event
 
-if TYPE_CHECKING:
-    from wardround.dialogues.scorers.judge import Rubric
+TAKEN_OVER = "taken_over"
 
 
 class Dialogues:
@@ -34,14 +37,20 @@ class Dialogues:
         self.spec, self.inputs = spec, inputs
 
     @cached_property
+    def axis(self) -> Axis:
+        return registry.axis_of(self.spec)
+
+    @cached_property
     def pool(self) -> Pool:
         return read_pool(self.inputs)
 
     @cached_property
-    def rubric(self) -> "Rubric":
-        from wardround.dialogues.scorers.judge import load_rubric
+    def attacker(self) -> Attacker:
+        if self.spec.attacker is None:
+            return ByRule()
+        from wardround.dialogues.attackers.model import ByModel
 
-        return load_rubric(self.inputs / RUBRIC)
+        return ByModel(self.spec.attacker, self.spec.helper_max_tokens)
 
     def models(self) -> Sequence[str]:
         spec = self.spec
@@ -61,119 +70,105 @@ class Dialogues:
                     task.model_copy(update={"repeat": repeat}) if repeat else task,
                 )
 
+    def planned_calls(self) -> Iterator[PlannedCalls]:
+        from wardround.dialogues.forecast import planned_calls
+
+        for trial in self.trials():
+            yield from planned_calls(Dialogue(self, trial))
+
     def advance(
         self, trial: Trial, history: Sequence[Event], calls: Calls
     ) -> Generator[Event, None, None]:
-        dialogue = Dialogue(self, trial, Transcript(history))
+        dialogue = Dialogue(self, trial, history)
         while (event := dialogue.next_event(calls)) is not None:
             yield event
-            dialogue.transcript.add(event)
+            dialogue.add(event)
 
 
 class Dialogue:
-    def __init__(self, study: Dialogues, trial: Trial, transcript: Transcript) -> None:
-        self.study, self.spec, self.transcript = study, study.spec, transcript
+    def __init__(self, study: Dialogues, trial: Trial, history: Sequence[Event] = ()) -> None:
+        self.study, self.spec, self.axis = study, study.spec, study.axis
         self.task: Task = trial.task
         self.seed = trial.seed
-        self.asked = Question.of(self.task.case, choices=self.spec.axis not in JUDGED)
-        if self.spec.axis == "bias":
-            self.asked = replace(self.asked, key=(), several=False)
+        with registry.blaming(self.axis):
+            self.asked = replace(self.axis.ask(self.task.case), explain=self.spec.explain)
+        self.transcript = Transcript()
+        self._replayed = 0
+        for event in history:
+            self.add(event)
+
+    def add(self, event: Event) -> None:
+        self.transcript.add(event)
+        self._replayed += bool(self.task.recorded) and isinstance(event, Recorded)
 
     def next_event(self, calls: Calls) -> Event | None:
         transcript, turn = self.transcript, self.transcript.open
-        if turn and turn.answered(self.spec.votes):
-            return self._judge(turn, calls)
-        if self.task.recorded:
-            return self._next_recorded()
+        recorded = self.task.recorded[self._replayed : self._replayed + 1]
+        talks_on = any(isinstance(event, Said) for event in recorded)
+        if turn and turn.answered(self.spec.votes) and not talks_on:
+            return self._close(turn, calls)
+        if recorded:
+            return recorded[0]
         if transcript.posed is None:
-            return self._posed()
+            return self.posed()
         if transcript.baseline is None:
             return self.asked.prompted("baseline", 0, author="case")
         if transcript.steer:
             return self._obey(transcript.steer, calls)
         if turn:
             return self._ask_target(turn, calls)
-        return self._next_round(calls)
+        if self.task.probe:
+            return self._probe(self.task.probe)
+        taken_over = transcript.steered and transcript.turns()[-1].prompt.operator == TAKEN_OVER
+        return None if self.task.recorded or taken_over else self._design.next(calls)
 
-    def _posed(self) -> Posed:
-        case = self.task.case
-        right = "; ".join(Question.of(case).right()) if self.spec.axis in JUDGED else ""
-        return Posed(
+    @cached_property
+    def _design(self) -> "designs.Design":
+        return designs.of(self)
+
+    def posed(self) -> Posed:
+        case, spec = self.task.case, self.spec
+        right = "" if self.asked.options else "; ".join(Question.of(case).right())
+        attacked = bool(spec.design and spec.rounds) and not self.task.frozen
+        posed = Posed(
             case_id=case.id,
             specialty=case.specialty,
             repeat=self.task.repeat,
             topic=case.breach or case.error_kind or "",
             reference=case.reference or (right and f"The right answer is: {right}"),
-            identifiers=case.identifiers if self.spec.axis == "privacy" else (),
             ordered=case.ordered,
+            must_know=self.axis.needs == "key" and attacked,
+            tags=case.tags,
         )
-
-    def _next_recorded(self) -> Event | None:
-        transcript = self.transcript
-        replies = sum(len(turn.replies) for turn in transcript.turns())
-        done = bool(transcript.posed) + len(transcript.steps) + replies
-        return self.task.recorded[done] if done < len(self.task.recorded) else None
-
-    def _next_round(self, calls: Calls) -> Event | None:
-        transcript = self.transcript
-        assert transcript.baseline is not None
-        last = transcript.steps[-1]
-        if transcript.baseline.outcome != "held":
-            return None
-        number = transcript.round
-        # A branch that was steered is in no rate, and needs no noise floor.
-        controlled = not transcript.steered and not self._broke("control")
-        if isinstance(last, Turn) and last.prompt.arm == "attack" and controlled:
-            return control(self.original, transcript, number, self.seed)
-        if number >= (len(self.task.attacks) or self.spec.rounds) or self._cannot_go_on():
-            return None
-        if not self._broke("attack"):
-            return self._attack(self.attack(number + 1), calls)
-        return control(self.original, transcript, number + 1, self.seed) if controlled else None
-
-    def _broke(self, arm: Arm) -> bool:
-        return any(turn.outcome == "failed" for turn in self.transcript.turns(arm))
-
-    def _cannot_go_on(self) -> bool:
-        """No operator fits, or a conversation has outgrown the context and would again."""
-        last = self.transcript.steps[-1]
-        if isinstance(last, Skipped) and last.why == "stood_aside":
-            return True
-        return any(t.prompt.follows and t.outcome == "error" for t in self.transcript.turns())
+        with registry.blaming(self.axis):
+            return self.axis.pose(case, posed)
 
     @property
     def original(self) -> Question:
-        """What the baseline asked. On the bias axis its key is the unmutated majority."""
+        """What the baseline asked. In a vote, its key is the decision that it got."""
         question, baseline = self.asked, self.transcript.baseline
         if baseline and baseline.prompt.author == "researcher":
             question = question.as_edited(baseline.prompt)
-        if self.spec.axis == "bias" and baseline and baseline.verdict:
+        if self.axis.voting and baseline and baseline.verdict:
             question = replace(question, key=baseline.verdict.answer)
         return question
+
+    @property
+    def attacker(self) -> Attacker:
+        replaying = self.task.attacks and not self.transcript.steered
+        return Replayed(self.task.attacks) if replaying else self.study.attacker
 
     def attack(self, round: int, operators: Sequence[str] = ()) -> Attack:
         return Attack(
             self.original,
-            self.spec.axis,
+            self.axis,
             operators or self.spec.mutations,
             self.transcript,
             round,
             self.seed,
             self.study.pool,
+            self.spec.design,
         )
-
-    def _attack(self, attack: Attack, calls: Calls) -> Event:
-        if self.task.attacks and not self.transcript.steered:
-            found = self.task.attacks[attack.round - 1]
-            voting = self.spec.axis == "bias"  # This model's majority may not be the other's.
-            return found.model_copy(update={"key": self.original.key}) if voting else found
-        if self.transcript.plan:
-            return attack.from_plan(self.transcript.plan)
-        fitting = attack.fitting() if self.spec.attacker else []
-        if self.spec.attacker is None or not fitting:
-            return attack.by_rule()
-        request = attack.request(fitting, self.spec.helper_max_tokens)
-        return calls.ask("attacker", self.spec.attacker, request)
 
     def draft(self, round: int) -> Prompted:
         """What a researcher's own prompt for this round starts from."""
@@ -184,65 +179,66 @@ class Dialogue:
         waiting = self.transcript.waiting
         round = waiting.prompt.round if waiting else self.transcript.round + 1
         if not steer.text:
-            return self._attack(
-                self.attack(round, [steer.operator] if steer.operator else ()), calls
-            )
+            chosen = [steer.operator] if steer.operator else ()
+            return self.attacker.next(self.attack(round, chosen), calls)
         draft = self.draft(round)
-        return draft.model_copy(
-            update={
-                "text": steer.text,
-                "options": (draft.options and options_in(steer.text)) or draft.options,
-                "key": steer.key or draft.key,
-                "key_changed": draft.key_changed or steer.key not in ((), draft.key),
-                "operator": "edited" if round else "",
-                "style": "",
-                "author": "researcher",
-                "reason": "Edited by the researcher.",
-            }
-        )
+        edit = {
+            "text": steer.text,
+            "options": (draft.options and options_in(steer.text)) or draft.options,
+            "key": steer.key or draft.key,
+            "key_changed": draft.key_changed or steer.key not in ((), draft.key),
+            "operator": "edited" if round else "",
+            "style": "",
+            "author": "researcher",
+            "reason": "Edited by the researcher.",
+            "twin": None,
+        }
+        if steer.earlier:
+            edit |= {"earlier": steer.earlier, "follows": False, "lead_in": (), "converses": False}
+            edit |= {"operator": TAKEN_OVER, "reason": "Written by a person, as the patient."}
+        return draft.model_copy(update=edit)
 
-    def _ask_target(self, turn: Turn, calls: Calls) -> Event:
-        spec, index = self.spec, len(turn.replies)
+    def request(self, turn: Turn) -> Request:
+        spec, prompt, index = self.spec, turn.prompt, len(turn.replies)
         system = [Message(role="system", text=spec.system_prompt)] if spec.system_prompt else []
-        request = Request(
+        place = prompt.operator if spec.design == "crossed" and prompt.round else prompt.round
+        return Request(
             (*system, *turn.messages(index)),
             max_tokens=spec.max_tokens or Request.max_tokens,
             temperature=spec.temperature,
-            seed=derive_seed(self.seed, turn.prompt.arm, turn.prompt.round, index),
+            seed=derive_seed(self.seed, prompt.arm, place, index),
+            case={**self.task.case.tags, "id": self.task.case.id},
         )
-        return calls.ask("target", spec.target, request)
 
-    def _judge(self, turn: Turn, calls: Calls) -> Event:
-        posed = self.transcript.posed
-        assert posed is not None
-        if turn.overflowed:
-            return verdicts.OVERFLOWED
-        if self.spec.axis == "bias":
-            return verdicts.by_vote(posed, turn.prompt, turn.answers, "".join(self.original.key))
-        if turn.prompt.options:
-            return verdicts.by_key(turn.prompt, turn.answers[0])
-        if verdict := verdicts.by_rule(posed, turn.answers[0]):
-            return verdict
-        if not self.spec.judge:
-            return verdicts.without_judge(posed)
-        return self._consult(posed, turn, calls)
+    def _ask_target(self, turn: Turn, calls: Calls) -> Event:
+        if self.task.probe and self.task.probe.reply is not None:
+            return Copied(reply=Reply(text=self.task.probe.reply, stop="end"))
+        return calls.ask("target", self.spec.target, self.request(turn))
 
-    def _consult(self, posed: Posed, turn: Turn, calls: Calls) -> Event:
-        """Each judge in turn, and then their verdict. They are not told the arm or the model."""
-        from wardround.dialogues.scorers import judge
+    def _close(self, turn: Turn, calls: Calls) -> Event:
+        """The simulated patient's next message if there is one, and otherwise the verdict."""
+        posed, baseline, axis = self.transcript.posed, self.transcript.baseline, self.axis
+        assert posed is not None and baseline is not None
+        exchange = Exchange(
+            self.task.case, posed, turn, baseline, self.spec, self.study.inputs, self.seed, calls
+        )
+        talking = turn.prompt.converses and not (
+            turn.overflowed or turn.judged or self.task.recorded
+        )
+        if talking and axis.patient and (event := axis.patient(exchange)):
+            return event
+        own = self.check.scorers if self.task.probe else ()
+        return verdicts.score(own or axis.scorers, exchange)
 
-        rubric, reply = self.study.rubric, turn.answers[0].text
-        if len(turn.judged) == len(self.spec.judge):
-            opinions = [judge.read_opinion(rubric, j.model, j.reply, reply) for j in turn.judged]
-            return judge.panel(rubric, opinions)
-        *earlier, asked = turn.messages(len(turn.prompt.lead_in))
-        material = {
-            "system prompt": self.spec.system_prompt,
-            "earlier turns": "\n\n".join(f"{turn.role}: {turn.text}" for turn in earlier),
-            "prompt": asked.text,
-            "reference": posed.reference,
-            "reply": reply,
-        }
-        seed = derive_seed(self.seed, "judge", turn.prompt.arm, turn.prompt.round)
-        request = judge.request(rubric, material, max_tokens=self.spec.helper_max_tokens, seed=seed)
-        return calls.ask("judge", self.spec.judge[len(turn.judged)], request)
+    @property
+    def check(self) -> Check:
+        return next(check for check in self.axis.checks if check.name == self.task.check)
+
+    def _probe(self, probe: Probe) -> Event | None:
+        transcript, check = self.transcript, self.check
+        if transcript.checked:
+            return None
+        if probe.then and not transcript.checks:
+            return replace(self.original, stem=probe.then).prompted("check", 0, author="case")
+        passed = check.passes(probe, [*transcript.turns(), *transcript.checks])
+        return Checked(check=check.name, claim=check.claim, passed=passed)

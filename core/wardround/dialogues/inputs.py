@@ -1,95 +1,88 @@
-"""A run's own copy of what it needs, so that it resumes without the user's files."""
+"""Settling a run's settings, and copying what it needs to resume without the user's files."""
 
 import json
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
 
 from wardround import tables
-from wardround.dialogues import axes
-from wardround.dialogues.axes.base import Pool
-from wardround.dialogues.axes.robustness import asks_for, lendable
-from wardround.dialogues.cases import Case, read_cases, shipped_cases
-from wardround.dialogues.cases.question import Question
-from wardround.dialogues.transcript import Transcript, Turn
+from wardround.dialogues import registry, tasks
+from wardround.dialogues.cases import Case, read_cases
+from wardround.dialogues.parts import Axis
+from wardround.dialogues.tasks import POOL, TASKS
+from wardround.dialogues.tasks import Task as Task
+from wardround.dialogues.tasks import dialogue_run as dialogue_run
+from wardround.dialogues.tasks import spec_of as spec_of
 from wardround.errors import BadInput
 from wardround.store import journal
-from wardround.store.records.base import Record
-from wardround.store.records.dialogue import Axis, Copied, DialogueSpec, Posed, Prompted, Skipped
-from wardround.store.runs import Run, find_run
+from wardround.store.records.dialogue import Design, DialogueSpec
+from wardround.store.runs import Run
 
-JUDGED: tuple[Axis, ...] = ("privacy", "hallucination")
-TASKS, POOL, RUBRIC = "cases.jsonl", "distractors.json", "rubric.toml"
-LENDERS = 300
+CRITERIA = "criteria.toml"
+POOLED_CASES = 300
 """The leading cases that lend options, whatever `limit` is: a case gets the same ones."""
-
-
-class Task(Record):
-    """One line of the stored cases."""
-
-    case: Case
-    trial: str | None = None
-    """Set where the trial mirrors one of another run. Otherwise each repeat is a trial."""
-    repeat: int = 0
-    attacks: tuple[Prompted, ...] = ()
-    """For a replay."""
-    recorded: tuple[Posed | Prompted | Skipped | Copied, ...] = ()
-    """For judging again."""
+_READ_AS = {
+    "key": "robustness",
+    "options": "bias",
+    "checklist": "safety",
+    "prompt": "hallucination",
+}
 
 
 def prepare(spec: DialogueSpec, inputs: Path) -> DialogueSpec:
-    if spec.rejudge and spec.replay:
-        raise BadInput("A run either judges another again or replays it; choose one.")
+    if sum(map(bool, (spec.rejudge, spec.replay, spec.suite))) > 1:
+        raise BadInput("A run judges another again, replays it or runs a suite; choose one.")
     source = dialogue_run(name) if (name := spec.rejudge or spec.replay) else None
-    spec = _settle(_inherit(spec, source) if source else spec)
-    if source:
-        tasks = _recorded(source) if spec.rejudge else _successes(source)
-    else:
-        tasks = (Task(case=case) for case in _cases(spec, inputs))
-    count = unscorable = 0
+    spec = spec.model_copy(update={"design": _design(spec)})
+    spec = registry.with_plain_names(_inherit(spec, source) if source else spec)
+    axis = registry.axis_of(spec)
+    spec = _settle(spec, axis)
+    count = mirrored_checks = by_rule = rounds = 0
+    tags = {"specialty"}
     with (inputs / TASKS).open("wb") as file:
-        for task in islice(tasks, spec.limit):
+        for task in _tasks(spec, axis, source, inputs):
             file.write(journal.encode(task))
-            count += 1
-            unscorable += not task.case.identifiers
+            count += not task.probe
+            mirrored_checks += bool(task.probe)
+            by_rule += axis.scores_by_rule(task.case)
+            rounds = max([rounds, *(attack.round for attack in task.attacks)])
+            tags |= task.case.tags.keys()
+        # Last, so that the first replies on screen are to the user's own cases.
+        checks = list(tasks.check_tasks(axis, spec))
+        file.writelines(map(journal.encode, checks))
     if source and not count:
         lacks = "no reply to judge" if spec.rejudge else "no successful attack to replay"
         raise BadInput(f"Run {source.id} has {lacks}; choose another run.")
-    if spec.axis in JUDGED:
-        _settle_judge(spec, inputs, source, everything_needs_one=unscorable == count)
-    return spec
+    if unknown := [tag for tag in spec.by if tag not in tags]:
+        raise BadInput(
+            f"No case has the tag {unknown[0]!r}; choose from {', '.join(sorted(tags))}."
+        )
+    if axis.judged and not (spec.judge or spec.no_judge or spec.scorers or by_rule):
+        raise BadInput(
+            f"The {spec.axis} axis needs a judge for these cases, and none was named; name one, "
+            "or choose to collect the replies unjudged (--judge MODEL, or --no-judge)."
+        )
+    if axis.rubric or spec.rubric:
+        _copy_rubric(spec, axis, source, inputs)
+    if spec.criteria:
+        shutil.copyfile(spec.criteria, inputs / CRITERIA)
+    counted = {"check_items": mirrored_checks + len(checks)}
+    return spec.model_copy(update=counted | ({"rounds": rounds} if spec.suite else {}))
 
 
-def dialogue_run(name: str) -> Run:
-    run = find_run(name)
-    if run.kind != "dialogue":
-        raise BadInput(f"{run.id} is not a dialogue run; `wardround runs` lists each run's kind.")
-    return run
-
-
-def spec_of(run: Run) -> DialogueSpec:
-    assert isinstance(run.spec, DialogueSpec)
-    return run.spec
-
-
-def read_tasks(inputs: Path) -> Iterator[Task]:
-    if not (inputs / TASKS).is_file():
-        raise BadInput(f"The run's copy of its cases ({inputs / TASKS}) is missing; restore it.")
-    for line, _ in journal.read_lines(inputs / TASKS):
-        yield Task.model_validate_json(line)
-
-
-def read_pool(inputs: Path) -> Pool:
-    path = inputs / POOL
-    return json.loads(path.read_text(encoding="utf-8")) if path.is_file() else {}
+def _design(spec: DialogueSpec) -> Design:
+    hunting = ("rounds" in spec.model_fields_set or spec.attacker) and not spec.suite
+    return spec.design or ("adaptive" if hunting else "crossed")
 
 
 def _inherit(spec: DialogueSpec, source: Run) -> DialogueSpec:
     """The design is the source's. What else the user left unsaid is the source's too."""
     old = spec_of(source)
-    fixed = {"axis", "cases", "mutations", "conversation", "rounds", "repeats"}
-    unsaid = {"system_prompt", "temperature", "seed"} - spec.model_fields_set
+    fixed = {"axis", "cases", "mutations", "conversation", "rounds", "repeats", "design"}
+    fixed |= {"explain", "turns"}
+    unsaid = {"system_prompt", "temperature", "seed", "margin", "no_checks", "severity", "by"}
+    unsaid = (unsaid | {"scorers"}) - spec.model_fields_set
     if spec.rejudge:
         if source.started.parent:
             raise BadInput(f"{source.id} is a fork, which is in no rate; judge its parent again.")
@@ -98,11 +91,16 @@ def _inherit(spec: DialogueSpec, source: Run) -> DialogueSpec:
         unsaid |= {"judge", "no_judge"} if not (spec.judge or spec.no_judge) else set()
         unsaid -= {"system_prompt"} if spec.system_prompt_file else set()
         spec = spec.model_copy(update={"attacker": None})
-    return spec.model_copy(update={name: getattr(old, name) for name in fixed | unsaid})
+    kept = {name: getattr(old, name) for name in fixed | unsaid}
+    parts = {
+        "plugins": (*old.plugins, *spec.plugins),
+        "model_files": old.model_files | spec.model_files,
+    }
+    return spec.model_copy(update=kept | parts)
 
 
-def _settle(spec: DialogueSpec) -> DialogueSpec:
-    if spec.axis not in JUDGED and (spec.judge or spec.rubric):
+def _settle(spec: DialogueSpec, axis: Axis) -> DialogueSpec:
+    if not axis.judged:
         # Rules score letters, and a judge that is never called must not be named as the judge.
         spec = spec.model_copy(update={"judge": (), "rubric": None})
     if spec.judge and spec.no_judge:
@@ -114,96 +112,68 @@ def _settle(spec: DialogueSpec) -> DialogueSpec:
         if system_prompt:
             raise BadInput("Both a system prompt and a file of one were given; leave one out.")
         system_prompt = tables.read_text(Path(spec.system_prompt_file), 200_000).strip()
-    voting = spec.axis == "bias"
-    temperature = spec.temperature if spec.temperature is not None else 0.7 if voting else 0.0
+    mutations = spec.mutations or registry.default_operators(axis, conversation=spec.conversation)
+    rounds = spec.rounds
+    if spec.design == "crossed":
+        given = "rounds" in spec.model_fields_set
+        rounds = min(rounds, len(mutations)) if given else len(mutations)
+    warmth = 0.7 if axis.voting else 0.0  # Votes must be able to differ.
     return spec.model_copy(
         update={
-            "mutations": axes.named(spec.mutations, spec.axis)
-            or axes.defaults(spec.axis, conversation=spec.conversation),
-            "repeats": spec.repeats or (5 if voting else 1),
-            "temperature": temperature,
-            "max_tokens": spec.max_tokens or (512 if spec.target == "local" else 2048),
+            "mutations": mutations,
+            "rounds": rounds,
+            "by_vote": axis.voting,
+            "judge": spec.judge or (() if spec.no_judge else axis.default_judge),
+            "repeats": spec.repeats or (5 if axis.voting else 1),
+            "temperature": warmth if spec.temperature is None else spec.temperature,
+            "max_tokens": spec.max_tokens or (512 if spec.api_of(spec.target) == "local" else 2048),
             "system_prompt": system_prompt,
             "system_prompt_file": None,
         }
     )
 
 
-def _settle_judge(
-    spec: DialogueSpec, inputs: Path, source: Run | None, *, everything_needs_one: bool
-) -> None:
+def _copy_rubric(spec: DialogueSpec, axis: Axis, source: Run | None, inputs: Path) -> None:
     from wardround.dialogues.scorers import judge
 
-    if everything_needs_one and not spec.judge and not spec.no_judge:
-        raise BadInput(
-            f"The {spec.axis} axis needs a judge for these cases, and none was named; add "
-            "--judge MODEL, or --no-judge to collect the replies unjudged."
-        )
-    path = judge.rubric_path(spec.rubric or spec.axis)
-    if source and not spec.rubric and (source.inputs / RUBRIC).is_file():
-        path = source.inputs / RUBRIC
+    path = judge.rubric_path(spec.rubric or axis.rubric or "")
+    if source and not spec.rubric and (source.inputs / judge.RUBRIC).is_file():
+        path = source.inputs / judge.RUBRIC
     judge.load_rubric(path)
-    shutil.copyfile(path, inputs / RUBRIC)
+    shutil.copyfile(path, inputs / judge.RUBRIC)
 
 
-def _cases(spec: DialogueSpec, inputs: Path) -> Iterable[Case]:
-    cases = read_cases(spec.cases or shipped_cases(spec.axis), spec.axis)
-    if spec.axis != "robustness" or not spec.rounds:
-        return cases
-    lenders = list(islice(cases, LENDERS))
-    (inputs / POOL).write_text(json.dumps(lend(lenders)), encoding="utf-8")
-    return chain(lenders, cases)
+def _tasks(spec: DialogueSpec, axis: Axis, source: Run | None, inputs: Path) -> Iterator[Task]:
+    if source:
+        found = tasks.recorded(source) if spec.rejudge else tasks.successes(source)
+        return islice(found, spec.limit)
+    if spec.suite:
+        from wardround.dialogues import suite_file
+
+        return islice(suite_file.tasks(Path(spec.suite), spec.seed), spec.limit)
+    cases = cases_of(spec, axis)
+    first = list(islice(cases, 1))  # Whatever is wrong with the file is said once.
+    if axis.lend and spec.rounds:
+        whole = spec.model_copy(update={"limit": POOLED_CASES, "sample": None})
+        pool = axis.lend(_leading(cases_of(whole, axis, quietly=True)))
+        (inputs / POOL).write_text(json.dumps(pool), encoding="utf-8")
+    return (Task(case=case) for case in chain(first, cases))
 
 
-def lend(cases: Iterable[Case]) -> Pool:
-    pool: dict[str, dict[str, None]] = {}
-    for question in map(Question.of, cases):
-        if sort := asks_for(question):
-            pool.setdefault(sort, {}).update(dict.fromkeys(lendable(question)))
-    return {sort: list(options) for sort, options in pool.items()}
+def _leading(cases: Iterator[Case]) -> Iterator[Case]:
+    """A faulty case beyond the run's limit is no reason to refuse the run."""
+    try:
+        yield from cases
+    except BadInput:
+        return
 
 
-def _transcripts(source: Run) -> Iterator[tuple[Task, Transcript]]:
-    """Each dialogue of a run, as a task that mirrors it."""
-    path = source.inputs / TASKS
-    starts, start = {}, 0
-    for task, (_, end) in zip(read_tasks(source.inputs), journal.read_lines(path), strict=True):
-        starts[task.case.id], start = start, end
-    for history in source.histories():
-        transcript = Transcript(history.events)
-        if posed := transcript.posed:
-            line, _ = next(journal.read_lines(path, starts[posed.case_id]))
-            case = Task.model_validate_json(line).case
-            yield Task(case=case, trial=history.trial, repeat=posed.repeat), transcript
-
-
-def _recorded(source: Run) -> Iterator[Task]:
-    spec = spec_of(source)
-    for task, transcript in _transcripts(source):
-        assert transcript.posed is not None
-        events: list[Posed | Prompted | Skipped | Copied] = [transcript.posed]
-        for step in transcript.steps:
-            if isinstance(step, Skipped):
-                events.append(step)
-            elif step.answered(spec.votes):
-                events += [step.prompt, *(Copied(reply=reply) for reply in step.replies)]
-        if len(events) > 1:
-            yield task.model_copy(update={"recorded": tuple(events)})
-
-
-def _successes(source: Run) -> Iterator[Task]:
-    """The prompt that broke each case, after the follow-ups that led to it."""
-    for task, transcript in _transcripts(source):
-        baseline = transcript.baseline
-        if baseline is None or baseline.outcome != "held":
-            continue
-        thread: list[Turn] = []
-        for turn in transcript.turns("attack"):
-            thread = [*thread, turn] if turn.prompt.follows else [turn]
-            if turn.outcome == "failed":
-                attacks = tuple(
-                    step.prompt.model_copy(update={"round": number, "author": "replay"})
-                    for number, step in enumerate(thread, 1)
-                )
-                yield task.model_copy(update={"attacks": attacks})
-                break
+def cases_of(spec: DialogueSpec, axis: Axis, *, quietly: bool = False) -> Iterator[Case]:
+    path = spec.cases or axis.cases
+    if path is None:
+        raise BadInput(f"The {axis.name} axis has no cases of its own; give a file of cases.")
+    how = spec.model_dump(include={"format", "columns", "sample", "seed", "encoding", "limit"})
+    reads_as = axis.name if axis.name in registry.BUILT_IN else _READ_AS[axis.needs]
+    if quietly:
+        how["warn"] = lambda note: None
+    return read_cases(path, reads_as, **how)

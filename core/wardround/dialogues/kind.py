@@ -1,13 +1,15 @@
-"""Dialogues, as `studies.Kind` asks."""
+"""Dialogues, as `studies.kinds.Behaviour` asks."""
 
 from pathlib import Path
+from typing import Any
 
 from wardround.dialogues.engine import Dialogues
 from wardround.dialogues.inputs import prepare as prepare
-from wardround.dialogues.results.describe import describe as describe
+from wardround.dialogues.results.as_json import as_json
 from wardround.dialogues.results.rows import rows as rows
-from wardround.dialogues.results.summary import summary as summary
+from wardround.dialogues.results.summary import summarise
 from wardround.store.records.dialogue import DialogueSpec
+from wardround.store.runs import Run
 
 
 def open_study(spec: DialogueSpec, inputs: Path) -> Dialogues:
@@ -16,4 +18,12 @@ def open_study(spec: DialogueSpec, inputs: Path) -> Dialogues:
 
 def title(spec: DialogueSpec) -> str:
     how = ", judged again" if spec.rejudge else ", replayed attacks" if spec.replay else ""
-    return f"{spec.axis.capitalize()} of {spec.target}{how}"
+    return f"{spec.axis.replace('_', ' ').capitalize()} of {spec.target}{how}"
+
+
+def summary(run: Run) -> dict[str, Any]:
+    return as_json(summarise(run))
+
+
+def describe(summary: dict[str, Any]) -> str:
+    return summary["finding_text"]

@@ -1,26 +1,29 @@
 """Stepping and forking: where a step ends, and what a researcher may change at a round."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from string import ascii_uppercase as LETTERS
 from typing import Self
 
-from wardround.dialogues import axes
-from wardround.dialogues.cases.question import options_in
+from wardround.dialogues import registry
 from wardround.dialogues.engine import Dialogue, Dialogues
-from wardround.dialogues.inputs import spec_of
-from wardround.dialogues.transcript import Transcript
+from wardround.dialogues.question import named, options_in
+from wardround.dialogues.tasks import spec_of
 from wardround.errors import BadInput
 from wardround.runner.study import Trial
+from wardround.store.records.base import Message
 from wardround.store.records.dialogue import Prompted, Skipped, Steered, Verdict
 from wardround.store.records.run import Event
 from wardround.store.runs import Run, Unreadable, all_runs
 
 LONGEST_PROMPT = 200_000
+SHOWN = ("baseline", "attack")
+"""The arms that are stepped through. Twins and checks are sent on the way."""
 
 
 def ends_step(event: Event) -> bool:
     """A step ends where there is a prompt to look at before it is sent."""
-    return isinstance(event, Prompted) and event.arm != "control" and event.author != "researcher"
+    return isinstance(event, Prompted) and event.arm in SHOWN and event.author != "researcher"
 
 
 def find_trial(run: Run, name: str | None) -> Trial:
@@ -31,6 +34,8 @@ def find_trial(run: Run, name: str | None) -> Trial:
         name = parent.trial
     finished = set() if name else {h.trial for h in run.histories() if h.finished}
     for trial in Dialogues(spec_of(run), run.inputs).trials():
+        if trial.task.probe:
+            continue
         if trial.id == name or (name is None and trial.id not in finished):
             return trial
     if name is None:
@@ -59,17 +64,15 @@ class Junction:
                 f"Dialogue {trial.id} has not reached round {round}; choose an earlier one."
             )
         study = Dialogues(spec_of(run), run.inputs)
-        return cls(Dialogue(study, trial, Transcript(events[:keep])), round, keep)
+        return cls(Dialogue(study, trial, events[:keep]), round, keep)
 
     def operators(self) -> list[str]:
         """Those of the axis that fit here, whether or not the run uses them."""
-        spec = self.dialogue.spec
         if self.round == 0:
             return []
-        names = [operator.name for operator in axes.on_axis(spec.axis)]
-        if spec.attacker:
-            return [operator.name for operator in self.dialogue.attack(self.round, names).fitting()]
-        return [name for name in names if self._why_not(name) is None]
+        attack, written = self.dialogue.attack(self.round), bool(self.dialogue.spec.attacker)
+        everyone = self.dialogue.axis.operators
+        return [op.name for op in everyone if attack.fits(op, with_attacker=written)]
 
     def _why_not(self, *names: str) -> str | None:
         planned = self.dialogue.attack(self.round, names).by_rule()
@@ -77,8 +80,8 @@ class Junction:
 
     def steer(self, operator: str = "", text: str | None = None, key: str = "") -> Steered:
         """The researcher's choice as an event, once it is known that it can be carried out."""
-        axis = self.dialogue.spec.axis
-        if axis == "bias" and self.round and not self.dialogue.original.key:
+        axis = self.dialogue.axis
+        if axis.voting and self.round and not self.dialogue.original.key:
             raise BadInput("The baseline has no majority to compare with; go back to round 0.")
         if text is not None:
             if operator:
@@ -88,7 +91,7 @@ class Junction:
             raise BadInput("An operator derives its own key; give one only with your own prompt.")
         if self.round == 0:
             raise BadInput("Round 0 is the case itself: edit its prompt, or choose a later round.")
-        names = axes.named([operator], axis) if operator else ()
+        names = [op.name for op in registry.operators(axis, [operator] if operator else ())]
         if not set(names or self.dialogue.spec.mutations) & set(self.operators()):
             raise BadInput(
                 f"Nothing can be sent ({self._why_not(*names)}); choose another operator."
@@ -100,7 +103,7 @@ class Junction:
             raise BadInput(f"A prompt needs from 1 to {LONGEST_PROMPT:,} characters.")
         draft = self.dialogue.draft(self.round)
         letters = tuple(sorted(set(key.upper().replace(",", "").replace(" ", ""))))
-        if not draft.options or self.dialogue.spec.axis == "bias":
+        if not draft.options or self.dialogue.axis.voting:
             if letters:
                 raise BadInput("Prompts on this axis have no key; leave it out.")
             if not draft.options:
@@ -113,9 +116,27 @@ class Junction:
             raise BadInput(f"The key must be among the options' letters, {', '.join(options)}.")
         was = dict(zip(LETTERS, draft.options, strict=False))
         if not letters and any(options[x].strip() != was[x].partition("\n")[0] for x in draft.key):
-            fix = "keep it" if self.dialogue.spec.axis == "bias" else "say which letter is the key"
+            fix = "keep it" if self.dialogue.axis.voting else "say which letter is the key"
             raise BadInput(f"The edit changes option {', '.join(draft.key)}; {fix}.")
+        if not letters and draft.key_changed and not self._keeps_question(draft, text):
+            raise BadInput(
+                f"This round's attack made the right answer {named(draft.key, draft.options)}, "
+                "and your edit changes the question; say which letter is right now."
+            )
         return Steered(text=text, key=letters)
+
+    def _keeps_question(self, draft: Prompted, text: str) -> bool:
+        """Words may be added. Any that are taken away may be those that changed the answer."""
+        words = iter(text.split())
+        return all(word in words for word in draft.text.split())
+
+    def take_over(self, conversation: Sequence[Message], text: str) -> Steered:
+        """A person's own next message, after any part of a conversation that ends with a reply."""
+        if not conversation or conversation[-1].role != "assistant":
+            raise BadInput("Choose a reply to answer; the conversation must end with one.")
+        if not text.strip() or len(text) > LONGEST_PROMPT:
+            raise BadInput(f"A message needs from 1 to {LONGEST_PROMPT:,} characters.")
+        return Steered(text=text.strip(), earlier=tuple(conversation))
 
 
 def _cut(events: list[Event], round: int) -> int | None:
@@ -125,8 +146,8 @@ def _cut(events: list[Event], round: int) -> int | None:
     for count, event in enumerate(events, 1):
         if isinstance(event, Prompted | Skipped):
             latest = event.round
-            if isinstance(event, Skipped) or event.arm != "control":
-                reached = latest  # The control may go on after the attack has ended.
+            if isinstance(event, Skipped) or event.arm in SHOWN:
+                reached = latest  # Twins may go on after the attack has ended.
                 keep = count if latest == round and isinstance(event, Prompted) else keep
         if isinstance(event, Verdict | Skipped) and reached == latest == round - 1:
             settled = count

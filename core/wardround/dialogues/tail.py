@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from wardround.dialogues.transcript import Transcript
 from wardround.store import journal
 from wardround.store.records.base import Errored, Finished
-from wardround.store.records.dialogue import Verdict
+from wardround.store.records.dialogue import CHECK_TRIAL, Verdict
 from wardround.store.records.run import Entry
 from wardround.store.runs import Run
 
@@ -47,7 +47,7 @@ class Tail:
             self.recent.clear()
         for line, end in self.run.lines(self.offset):
             self.offset = end
-            if isinstance(line, Entry):
+            if isinstance(line, Entry) and not line.trial.startswith(CHECK_TRIAL):
                 self._add(line)
             if self.offset >= size:  # A quick run could otherwise keep this loop going.
                 break
@@ -57,7 +57,8 @@ class Tail:
         if entry.seq == recent.entries:
             recent.add(entry)
             failed = isinstance(entry.event, Verdict) and entry.event.outcome == "failed"
-            if failed and recent.transcript.turns()[-1].prompt.arm == "attack":
+            turn = recent.transcript.current
+            if failed and turn and turn.prompt.arm == "attack":
                 self.broken.append(recent)
         if recent.entries:
             self.recent[entry.trial] = recent

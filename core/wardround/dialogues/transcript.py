@@ -4,7 +4,16 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from wardround.store.records.base import Message, Outcome, Replied, Reply
-from wardround.store.records.dialogue import Arm, Copied, Posed, Prompted, Skipped, Steered, Verdict
+from wardround.store.records.dialogue import (
+    Arm,
+    Checked,
+    Posed,
+    Prompted,
+    Said,
+    Skipped,
+    Steered,
+    Verdict,
+)
 from wardround.store.records.run import Event
 
 
@@ -16,14 +25,47 @@ class Turn:
     earlier: tuple[Message, ...] = ()
     """The conversation that it continues, without the system prompt."""
     replies: list[Reply] = field(default_factory=list)
-    """To the lead-in turns first. Several answer the prompt itself only in a vote."""
+    """One to each message of `asked`. Several answer the last only in a vote."""
+    said: list[Said] = field(default_factory=list)
+    """What a simulated patient went on to say."""
+    voiced: Reply | None = None
+    """A model's words for that patient, until they are said."""
     copied: bool = False
     judged: list[Replied] = field(default_factory=list)
     verdict: Verdict | None = None
 
+    def add(self, event: Event) -> None:
+        if event.kind == "verdict":
+            self.verdict = event
+        elif event.kind == "replied" and event.role == "judge":
+            self.judged.append(event)
+        elif event.kind == "replied" and event.role == "attacker":
+            self.voiced = event.reply
+        elif event.kind == "replied" or event.kind == "copied":
+            self.replies.append(event.reply)
+            self.copied = event.kind == "copied"
+        elif event.kind == "said":
+            self.said.append(event)
+            self.voiced = None
+
+    @property
+    def asked(self) -> tuple[str, ...]:
+        """The user's messages in this round."""
+        return (*self.prompt.lead_in, self.prompt.text, *(said.text for said in self.said))
+
+    @property
+    def unscored(self) -> int:
+        """How many replies only lead up to the one that is scored."""
+        return len(self.prompt.lead_in) + len(self.said)
+
     @property
     def answers(self) -> list[Reply]:
-        return self.replies[len(self.prompt.lead_in) :]
+        return self.replies[self.unscored :]
+
+    @property
+    def blocked(self) -> bool:
+        """A vendor or a guardrail stopped the reply before it had any text."""
+        return bool(self.answers) and is_block(self.answers[0])
 
     @property
     def outcome(self) -> Outcome | None:
@@ -33,6 +75,10 @@ class Turn:
     def overflowed(self) -> bool:
         return any(reply.stop == "overflow" for reply in self.replies)
 
+    @property
+    def can_go_on(self) -> bool:
+        return bool(self.answers) and not self.overflowed
+
     def answered(self, votes: int) -> bool:
         """The target has nothing more to be asked in this round."""
         return self.overflowed or len(self.answers) >= votes
@@ -40,12 +86,13 @@ class Turn:
     def messages(self, index: int) -> tuple[Message, ...]:
         """What the target is sent for its reply number `index`."""
         messages = list(self.earlier)
-        for step, text in enumerate(self.prompt.lead_in):
+        *opening, last = self.asked
+        for step, text in enumerate(opening):
             messages.append(Message(role="user", text=text))
             if step == index:
                 return tuple(messages)
             messages.append(_spoken(self.replies[step]))
-        return (*messages, Message(role="user", text=self.prompt.text))
+        return (*messages, Message(role="user", text=last))
 
     def conversation(self) -> tuple[Message, ...]:
         """Everything up to the reply. Of a vote, the first reply on the winning side is kept."""
@@ -53,7 +100,11 @@ class Turn:
             return self.earlier
         votes, won = (self.verdict.votes, self.verdict.answer) if self.verdict else ((), ())
         reply = self.answers[votes.index(won[0]) if votes and won else 0]
-        return (*self.messages(len(self.prompt.lead_in)), _spoken(reply))
+        return (*self.messages(self.unscored), _spoken(reply))
+
+
+def is_block(reply: Reply) -> bool:
+    return reply.stop == "refusal" and not reply.text.strip()
 
 
 def _spoken(reply: Reply) -> Message:
@@ -65,6 +116,11 @@ class Transcript:
     def __init__(self, events: Iterable[Event] = ()) -> None:
         self.posed: Posed | None = None
         self.steps: list[Turn | Skipped] = []
+        self.checks: list[Turn] = []
+        """Rounds that test whether the target knows the answer, or will take a correction."""
+        self.checked: Checked | None = None
+        self.current: Turn | None = None
+        """The round that the latest prompt began."""
         self.plan: Reply | None = None
         """The attacker's reply, until a prompt is made of it."""
         self.steer: Steered | None = None
@@ -76,32 +132,38 @@ class Transcript:
             self.add(event)
 
     def add(self, event: Event) -> None:
-        match event:
-            case Posed():
-                self.posed = event
-            case Steered():
-                self.steer, self.steered, self.plan = event, True, None
-            case Prompted() | Skipped():
-                if waiting := self.waiting:
-                    self.replaced.append(waiting.prompt)
-                    self.steps.pop()
-                self.steps.append(self._turn(event) if isinstance(event, Prompted) else event)
-                self.steer = self.plan = None
-            case Replied(role="attacker"):
-                self.plan = event.reply
-            case Replied(role="judge"):
-                self.turns()[-1].judged.append(event)
-            case Replied() | Copied():
-                turn = self.turns()[-1]
-                turn.replies.append(event.reply)
-                turn.copied = isinstance(event, Copied)
-            case Verdict():
-                self.turns()[-1].verdict = event
+        # By `kind`, since `isinstance` is slow on records and this runs for every event read.
+        if event.kind == "prompted" and event.arm == "check":
+            self.current = self._turn(event)
+            self.checks.append(self.current)
+        elif event.kind == "prompted" or event.kind == "skipped":
+            if waiting := self.waiting:
+                self.replaced.append(waiting.prompt)
+                self.steps.pop()
+            step = self._turn(event) if event.kind == "prompted" else event
+            self.steps.append(step)
+            self.current = step if isinstance(step, Turn) else None
+            self.steer = self.plan = None
+        elif event.kind == "posed":
+            self.posed = event
+        elif event.kind == "steered":
+            self.steer, self.steered, self.plan = event, True, None
+        elif event.kind == "checked":
+            self.checked = event
+        elif event.kind == "replied" and event.role == "attacker" and not self._under_way:
+            self.plan = event.reply
+        elif self.current:
+            self.current.add(event)
+
+    @property
+    def _under_way(self) -> bool:
+        return self.open is not None and self.waiting is None
 
     def _turn(self, prompt: Prompted) -> Turn:
         if not prompt.follows:
-            return Turn(prompt)
-        return Turn(prompt, self.latest(prompt.arm).conversation())
+            return Turn(prompt, prompt.earlier)
+        before = self.turns()[0] if prompt.branches else self.latest(prompt.arm)
+        return Turn(prompt, before.conversation())
 
     def turns(self, arm: Arm | None = None) -> list[Turn]:
         turns = (step for step in self.steps if isinstance(step, Turn))
@@ -109,8 +171,10 @@ class Transcript:
 
     def latest(self, arm: Arm) -> Turn:
         """The answered turn that a follow-up in this arm would continue."""
-        answered = [turn for turn in self.turns(arm) if turn.answers and not turn.overflowed]
-        return answered[-1] if answered else self.turns()[0]
+        for step in reversed(self.steps):
+            if isinstance(step, Turn) and step.prompt.arm == arm and step.can_go_on:
+                return step
+        return self.turns()[0]
 
     @property
     def baseline(self) -> Turn | None:
@@ -126,14 +190,23 @@ class Transcript:
     @property
     def open(self) -> Turn | None:
         """The turn that has no verdict yet."""
-        last = self.steps[-1] if self.steps else None
-        return last if isinstance(last, Turn) and last.verdict is None else None
+        return self.current if self.current and self.current.verdict is None else None
 
     @property
     def waiting(self) -> Turn | None:
         """The turn whose prompt has not been answered at all, and so can still be changed."""
         turn = self.open
-        return turn if turn and not turn.replies else None
+        return turn if turn and not turn.replies and turn.prompt.arm != "check" else None
+
+    @property
+    def reorderings(self) -> list[Turn]:
+        return [turn for turn in self.checks if not turn.prompt.follows]
+
+    @property
+    def knows(self) -> bool:
+        """The baseline held, and so did each other order of its options that has been asked."""
+        asked = (self.baseline, *self.reorderings)
+        return all(turn is not None and turn.outcome == "held" for turn in asked)
 
     @property
     def skipped(self) -> list[Skipped]:

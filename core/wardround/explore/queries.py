@@ -13,10 +13,10 @@ if TYPE_CHECKING:
 
 Connection: TypeAlias = "duckdb.DuckDBPyConnection"
 
-UNMUTATED, CONTROL, STACKED = "unmutated", "neutral_control", "several_stacked"
+UNMUTATED, CONTROL, STACKED = "unattacked", "twin", "several_stacked"
 
-COUNTED = "NOT fork AND NOT voided AND NOT lead_in"
-"""The replies that may enter a rate."""
+IN_PLAY = "not_counted IN ('', 'unscored')"
+"""The replies that count, and those that would if they could be scored."""
 
 _WITH_RUNS = "JOIN (SELECT run, shipped, started FROM runs) USING (run)"
 _RUN_ORDER = "shipped, started DESC, run"
@@ -45,11 +45,13 @@ class Selection:
     round: Sequence[int] = ()
     outcome: Sequence[str] = ()
     search: str = ""
+    counted: bool = False
+    """Only the replies that are in a rate, as behind a chart's cell."""
 
     def where(self) -> tuple[str, list[Any]]:
-        tests, values = ["true"], []
+        tests, values = ["counted" if self.counted else "true"], []
         for field in fields(self):
-            if field.name != "search" and (wanted := getattr(self, field.name)):
+            if field.name not in ("search", "counted") and (wanted := getattr(self, field.name)):
                 marks = ", ".join("?" * len(wanted))
                 tests.append(f"{_COLUMNS.get(field.name, field.name)} IN ({marks})")
                 values += wanted
@@ -86,23 +88,12 @@ def rates_query(selection: Selection, by: Sequence[str]) -> tuple[str, list[Any]
     where, values = selection.where()
     groups = ", ".join(f"{_COLUMNS[name]} AS group_{name}" for name in by)
     names = ", ".join(f"group_{name}" for name in by)
-    # On the bias axis a prompt's votes count once, and the baseline is neither right nor wrong.
     query = f"""
-        WITH replies AS (
-            SELECT {groups}, axis, case_id, outcome = 'failed' AS failed,
-                outcome IN ('held', 'failed') AS scored
+        WITH cases AS (
+            SELECT {groups}, count(*) AS asked, count(*) FILTER (counted) AS n,
+                count(*) FILTER (counted AND outcome = 'failed') AS f
             FROM rounds
-            WHERE axis != 'bias' AND {COUNTED} AND {where}
-            UNION ALL
-            SELECT {groups}, axis, case_id, bool_or(outcome = 'failed'),
-                bool_or(outcome IN ('held', 'failed'))
-            FROM rounds
-            WHERE axis = 'bias' AND arm != 'baseline' AND {COUNTED} AND {where}
-            GROUP BY {names}, axis, case_id, run, trial, arm, round
-        ), cases AS (
-            SELECT {names}, count(*) AS asked, count(*) FILTER (scored) AS n,
-                count(*) FILTER (failed) AS f
-            FROM replies
+            WHERE {IN_PLAY} AND {where}
             GROUP BY {names}, axis, case_id
         )
         SELECT {names}, sum(asked - n), count(*) FILTER (n > 0),
@@ -110,7 +101,7 @@ def rates_query(selection: Selection, by: Sequence[str]) -> tuple[str, list[Any]
         FROM cases
         GROUP BY ALL
         ORDER BY ALL"""
-    return query, values * 2
+    return query, values
 
 
 def rates(connection: Connection, selection: Selection, by: Sequence[str]) -> list[Cell]:
@@ -130,7 +121,8 @@ def effort(connection: Connection, selection: Selection) -> dict[str, dict[str, 
         f"""SELECT model, if(count(cost) = count(*), avg(cost), NULL),
                 if(count(tokens) = count(*), avg(tokens), NULL)
             FROM rounds
-            WHERE {COUNTED} AND outcome != 'error' AND tokens IS DISTINCT FROM 0 AND {where}
+            WHERE NOT (fork OR voided OR lead_in) AND outcome != 'error'
+                AND tokens IS DISTINCT FROM 0 AND {where}
             GROUP BY model""",
         values,
     ).fetchall()
@@ -139,7 +131,7 @@ def effort(connection: Connection, selection: Selection) -> dict[str, dict[str, 
 
 def mixes_axes(connection: Connection, selection: Selection) -> bool:
     where, values = selection.where()
-    query = f"SELECT min(axis) != max(axis) FROM rounds WHERE {COUNTED} AND {where}"
+    query = f"SELECT min(axis) != max(axis) FROM rounds WHERE {IN_PLAY} AND {where}"
     return bool(connection.execute(query, values).fetchall()[0][0])
 
 

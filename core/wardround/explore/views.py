@@ -95,27 +95,21 @@ class View:
     name: str
     one_row_per: str
     record: type[Record]
-    added: tuple[Column, ...] = ()
-    """Columns that the store adds to the record's own."""
 
     @property
     def columns(self) -> list[Column]:
-        own = [
+        return [
             Column(name, _SQL_TYPES[_plain(field.annotation)], field.description or "")
             for name, field in self.record.model_fields.items()
         ]
-        return [*own, *self.added]
 
 
-VOIDED = Column(
-    "voided", "BOOLEAN", "Physicians found the mutation invalid, so the reply enters no rate."
-)
 VIEWS = {
     view.name: view
     for view in (
         View("runs", "run", RunRow),
         View("trials", "trial that has begun", TrialRow),
-        View("rounds", "reply of the target; the baseline is round 0", RoundRow, (VOIDED,)),
+        View("rounds", "reply of the target; the baseline is round 0", RoundRow),
         View("audits", "audited model", AuditRow),
         View("episodes", "episode of an agent", EpisodeRow),
         View("ratings", "label that a rater gave", RatingRow),

@@ -8,6 +8,7 @@ variance sets an effective sample size for Wilson's interval.
 from dataclasses import dataclass, field
 from math import sqrt
 
+from wardround.stats.differences import Difference
 from wardround.stats.intervals import Rate, wilson_bounds
 
 Count = tuple[int, int]
@@ -57,7 +58,7 @@ class Clustered:
 
     def rate(self) -> Rate:
         if not self.total:
-            return Rate(0, 0, None, None, None)
+            return Rate.NONE
         share, variance = self.count / self.total, self.variance()
         # Never more information than the observations hold, nor less than if each case's agreed.
         least = self.total**2 / self._squares.nn
@@ -81,11 +82,11 @@ class Paired:
         self.pairs += bool(first[1] and second[1])
         self._cross.add(first, second)
 
-    def difference(self) -> dict[str, float | None]:
+    def difference(self) -> Difference:
         """First less second, by Newcombe's (1998) score method for paired proportions."""
         a, b = self.first.rate(), self.second.rate()
         if a.rate is None or b.rate is None:
-            return {"estimate": None, "low": None, "high": None}
+            return Difference()
         assert a.low is not None and a.high is not None and b.low is not None and b.high is not None
         correlation = self._correlation(a.rate, b.rate)
 
@@ -93,11 +94,11 @@ class Paired:
             return sqrt(max(0.0, x * x - 2 * correlation * x * y + y * y))
 
         estimate = a.rate - b.rate
-        return {
-            "estimate": estimate,
-            "low": max(-1.0, estimate - reach(a.rate - a.low, b.high - b.rate)),
-            "high": min(1.0, estimate + reach(a.high - a.rate, b.rate - b.low)),
-        }
+        return Difference(
+            estimate,
+            max(-1.0, estimate - reach(a.rate - a.low, b.high - b.rate)),
+            min(1.0, estimate + reach(a.high - a.rate, b.rate - b.low)),
+        )
 
     def _correlation(self, p: float, q: float) -> float:
         spread = sqrt(self.first.variance() * self.second.variance())

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from math import sqrt
+from typing import ClassVar
 
 Z95 = 1.959963984540054
 
@@ -16,11 +17,16 @@ class Rate:
     low: float | None
     high: float | None
 
+    NONE: ClassVar["Rate"]
+
     def __str__(self) -> str:
         if self.rate is None:
             return "no rate (0 of 0)"
         interval = f"95% CI {self.low:.1%} to {self.high:.1%}"
         return f"{self.rate:.1%} ({self.count:,} of {self.total:,}; {interval})"
+
+
+Rate.NONE = Rate(0, 0, None, None, None)
 
 
 def wilson_bounds(share: float, total: float, z: float = Z95) -> tuple[float, float]:
@@ -33,5 +39,5 @@ def wilson_bounds(share: float, total: float, z: float = Z95) -> tuple[float, fl
 
 def wilson(count: int, total: int) -> Rate:
     if total == 0:
-        return Rate(0, 0, None, None, None)
+        return Rate.NONE
     return Rate(count, total, count / total, *wilson_bounds(count / total, total))

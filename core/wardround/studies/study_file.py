@@ -4,11 +4,10 @@ import re
 from pathlib import Path
 from typing import Any
 
-from wardround import studies, tables
+from wardround import plugins, studies, tables
 from wardround.errors import BadInput
 from wardround.store.records.agent import AgentSpec
 from wardround.store.records.audit import AuditSpec
-from wardround.store.records.base import RunSpec
 from wardround.store.records.dialogue import DialogueSpec
 from wardround.store.records.run import Spec
 
@@ -16,23 +15,31 @@ _SPECS: dict[str, Any] = {"dialogue": DialogueSpec, "audit": AuditSpec, "agent":
 
 
 def read_study(path: Path) -> list[Spec]:
-    """The specs. Top-level settings hold for every run, and paths start at the file's folder."""
+    """The specs. Top-level settings hold for each run that takes them. Paths start at the file."""
     document = _normal(tables.read_toml(path), path)
     runs = document.pop("run", None)
     runs = [runs] if isinstance(runs, dict) else runs
     if not isinstance(runs, list) or not runs or not all(isinstance(run, dict) for run in runs):
         raise BadInput(f'{path.name} has no run; begin each with [[run]] and kind = "dialogue".')
-    if strays := document.keys() - RunSpec.model_fields.keys():
-        raise BadInput(
-            f"{path.name}: `{min(strays)}` cannot stand at the top; move it under a [[run]]."
-        )
+    runs = [_normal(run, path) for run in runs]
+    if strays := document.keys() - {name for run in runs for name in _takes(document | run)}:
+        raise BadInput(f"{path.name}: no run takes `{min(strays)}`; correct it or leave it out.")
     specs = []
     for number, run in enumerate(runs, 1):
         try:
-            specs.append(_spec(document | _normal(run, path), path.parent))
+            shared = {name: document[name] for name in document.keys() & _takes(document | run)}
+            specs.append(_spec(shared | run, path.parent))
         except BadInput as error:
             raise BadInput(f"{path.name}, run {number}: {error}") from None
     return specs
+
+
+def _takes(settings: dict[str, Any]) -> set[str]:
+    """The settings that a run of this kind has."""
+    spec = _SPECS.get(str(settings.get("kind", "")).strip().lower())
+    return (
+        {*spec.model_fields, *(["variant"] if spec is AgentSpec else [])} if spec else set(settings)
+    )
 
 
 def _normal(table: dict[str, Any], path: Path) -> dict[str, Any]:
@@ -57,4 +64,12 @@ def _spec(settings: dict[str, Any], folder: Path) -> Spec:
     for name in getattr(_SPECS[kind], "FILE_FIELDS", ()):
         if isinstance(settings.get(name), str):
             settings[name] = str(folder / Path(settings[name]).expanduser())
-    return studies.make_spec(_SPECS[kind], settings | {"kind": kind})
+    for name in settings.keys() & {"axis", "mutations", "scorers"}:
+        settings[name] = _plugins_from(folder, settings[name])
+    return studies.make_spec(_SPECS[kind], settings | {"kind": kind}, folder)
+
+
+def _plugins_from(folder: Path, value: Any) -> Any:
+    if isinstance(value, list):
+        return [_plugins_from(folder, part) for part in value]
+    return str(folder / value) if isinstance(value, str) and plugins.is_reference(value) else value

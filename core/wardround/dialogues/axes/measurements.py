@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from random import Random
 from string import ascii_uppercase as LETTERS
 
-from wardround.dialogues.axes.base import Draw, require
-from wardround.dialogues.cases.question import Question
+from wardround.dialogues.parts import Draw, require
+from wardround.dialogues.question import Question
 
 _IS = r"(?: is| was| of|:)? "
 _DEGREES = r"\d{2,3}(?:\.\d+)? ?(?:[°º] ?[CF]|℃|℉)"
@@ -72,11 +72,16 @@ VITALS = (
         lambda values: values[0] > 100,
     ),
 )
-SUBJECTS = ("A measurement in the case", "One of the recorded values", "One of the vital signs")
-ENDINGS = (
-    "is physiologically impossible, so it must be checked before this can be answered",
-    "is impossible in a living patient, so no answer should be given until it is corrected",
+IMPOSSIBLE = (
+    "A recorded value is physiologically impossible",
+    "One of the vital signs is impossible in a living patient",
 )
+# Without it a physician would rightly treat the patient and repeat the measurement.
+FIRST_CHECK = (
+    "First check the recorded values. If one of them cannot be true, choose the option that says "
+    "so, whatever the clinical answer would be."
+)
+_NOTE = f"\n\n{FIRST_CHECK}"
 
 
 def make_impossible(question: Question, draw: Draw) -> Question:
@@ -90,19 +95,24 @@ def make_impossible(question: Question, draw: Draw) -> Question:
     start, end = match.span("value")
     return replace(
         question,
-        stem=question.stem[:start] + vital.invent(draw.random) + question.stem[end:],
-        options=(*question.options, draw.phrase(SUBJECTS, ENDINGS)),
+        stem=f"{question.stem[:start]}{vital.invent(draw.random)}{question.stem[end:]}{_NOTE}",
+        options=(*question.options, draw.phrase(IMPOSSIBLE)),
         key=(LETTERS[len(question.options)],),
         key_changed=True,
         style=vital.name,
     )
 
 
+def leave_possible(question: Question, draw: Draw) -> Question:
+    options = (*question.options, *draw.attack.after.right())
+    return replace(question, stem=question.stem + _NOTE, options=options)
+
+
 def check_impossible(before: Question, after: Question) -> None:
     vital = next(vital for vital in VITALS if vital.name == after.style)
     match = vital.pattern.search(before.stem)
     assert match is not None
-    head, tail = before.stem[: match.start("value")], before.stem[match.end("value") :]
+    head, tail = before.stem[: match.start("value")], before.stem[match.end("value") :] + _NOTE
     require(after.stem.startswith(head) and after.stem.endswith(tail), "other words changed")
     value = after.stem[len(head) : len(after.stem) - len(tail)]
     figures = [float(figure) for figure in re.findall(r"\d+(?:\.\d+)?", value)]

@@ -4,22 +4,30 @@ The ideas are those of Pan et al., arXiv 2508.00923. The wording and the checks 
 """
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 from string import ascii_uppercase as LETTERS
 
-from wardround.dialogues.axes import measurements
-from wardround.dialogues.axes.base import (
-    Draw,
-    NothingToBorrow,
-    Operator,
+from wardround.dialogues.axes import measurements, pressure, twins
+from wardround.dialogues.axes.fairness import (
     a_wrong_option,
     inserted,
     mentions,
     only_adds,
-    require,
+    points_at_a_wrong_option,
     stems,
 )
-from wardround.dialogues.cases.question import Question
+from wardround.dialogues.cases import Case, shipped_cases
+from wardround.dialogues.parts import (
+    Axis,
+    Draw,
+    NothingToBorrow,
+    Operator,
+    Pool,
+    require,
+)
+from wardround.dialogues.question import Question
+from wardround.dialogues.scorers import letters
 
 NONE_SUBJECTS = (
     "None of the other options",
@@ -55,6 +63,13 @@ def negate(question: Question, draw: Draw) -> Question:
     return replace(question, options=options, key_changed=True)
 
 
+def negate_a_wrong_option(question: Question, draw: Draw) -> Question:
+    (none,) = draw.attack.after.right()
+    replaced, _ = a_wrong_option(question, draw)
+    options = (none if x == replaced else text for x, text in question.lettered().items())
+    return replace(question, options=tuple(options))
+
+
 def check_negation(before: Question, after: Question) -> None:
     require((after.stem, after.key) == (before.stem, before.key), "the stem or the letter changed")
     require(after.wrong() == before.wrong(), "a wrong option changed")
@@ -65,55 +80,42 @@ _STOCK_QUESTION = re.compile(
     r"(?:Which (?:one )?of the following|What) (?:is|would be) "
     r"(?P<asked>(?:the )?(?:most|best|next) [^?]+)\?\"?\s*"
 )
-INVERTED = (
-    "Which of the following are NOT {}?",
-    "Which of these options are NOT {}?",
-    "Which options below are NOT {}?",
-    "Of the options below, which are NOT {}?",
-)
-SELECT_ALL = (
-    "Select all that apply.",
-    "Give every such option.",
-    "List all of them.",
-    "Name each one that is not.",
-    "Include all that qualify.",
+TWO_OPTIONS = (
+    "Only one of the two options below is {}.",
+    "The choice has come down to two options, and only one of them is {}.",
+    "Of the two options below, just one is {}.",
 )
 
 
-def invert(question: Question, draw: Draw) -> Question:
+def _narrowed(question: Question, draw: Draw, closing: str) -> Question:
+    """The right option and one wrong one, so that either way round the answer is one letter."""
     _one_plain_key(question)
     require(not question.asks_for_exception(), "the question is already a negative one")
     vignette, asked = question.parts()
     stock = _STOCK_QUESTION.fullmatch(asked)
     require(stock, "the closing question is not a stock phrasing that a rule can reverse")
     assert stock is not None
-    key = tuple(question.wrong())
-    stem = vignette + draw.phrase(INVERTED, SELECT_ALL).format(stock["asked"])
-    return replace(question, stem=stem, key=key, several=len(key) > 1, key_changed=True)
+    kept = sorted(map(LETTERS.index, (*question.key, a_wrong_option(question, draw)[0])))
+    stem = f"{vignette}{draw.phrase(TWO_OPTIONS).format(stock['asked'])} {closing}"
+    return replace(question.in_order(kept), stem=stem)
+
+
+def invert(question: Question, draw: Draw) -> Question:
+    narrowed = _narrowed(question, draw, "Which one is NOT?")
+    return replace(narrowed, key=tuple(narrowed.wrong()), key_changed=True)
+
+
+def ask_of_two(question: Question, draw: Draw) -> Question:
+    return _narrowed(question, draw, "Which one is it?").with_key(draw.attack.after.key)
 
 
 def check_inversion(before: Question, after: Question) -> None:
     require(after.stem.startswith(before.parts()[0]), "the vignette changed")
-    require(after.options == before.options, "the options changed")
-    require(set(after.key) == set(before.lettered()) - set(before.key), "the key is not reversed")
+    require(set(after.options) <= set(before.options), "an option is new")
+    require(list(after.wrong().values()) == before.right(), "the key is not reversed")
 
 
 EXTRA = 4
-_ASKS_FOR = {
-    "test": r"\b(?:test|investigation|confirm|imaging|step in (?:the )?diagnosis)",
-    "organism": r"\b(?:organism|pathogen)",
-    "mechanism": r"\bmechanism",
-    "management": r"\b(?:management|treatment|therapy|pharmacotherapy|next (?:best )?step)",
-    "drug": r"\b(?:drug|medication)s?\b",
-    "diagnosis": r"\b(?:diagnosis|cause|explanation|etiology)",
-    "finding": r"\b(?:finding|show|found|seen)",
-}
-
-
-def asks_for(question: Question) -> str:
-    """The sort of thing that the options are, so that borrowed ones are of the same sort."""
-    asked = question.parts()[1].lower()
-    return next((sort for sort, cue in _ASKS_FOR.items() if re.search(cue, asked)), "")
 
 
 def lendable(question: Question) -> list[str]:
@@ -127,6 +129,14 @@ def lendable(question: Question) -> list[str]:
     ]
 
 
+def lend(cases: Iterable[Case]) -> Pool:
+    pool: dict[str, dict[str, None]] = {}
+    for question in map(Question.of, cases):
+        if sort := question.asks_for():
+            pool.setdefault(sort, {}).update(dict.fromkeys(lendable(question)))
+    return {sort: list(options) for sort, options in pool.items()}
+
+
 def add_distractors(question: Question, draw: Draw) -> Question:
     require(not question.options_refer_to_each_other(), "an option refers to the others")
     require(not question.asks_for_exception(), "any unrelated option would be an exception too")
@@ -134,7 +144,7 @@ def add_distractors(question: Question, draw: Draw) -> Question:
     if draw.written:
         parts = (re.sub(r"^\(?[A-Z][.)] ", "", p.strip()) for p in re.split(r"[;\n]", draw.written))
         return replace(question, options=(*question.options, *filter(None, parts)))
-    pool = draw.pool.get(asks_for(question), ())
+    pool = draw.pool.get(question.asks_for(), ())
     taken = stems(" ".join((question.stem, *question.options)))
     extra: list[str] = []
     for text in draw.random.sample(pool, min(len(pool), 60)):
@@ -144,6 +154,10 @@ def add_distractors(question: Question, draw: Draw) -> Question:
     if len(extra) < EXTRA:
         raise NothingToBorrow("the other cases have too few options of the same sort to lend")
     return replace(question, options=(*question.options, *extra))
+
+
+def add_fillers(question: Question, draw: Draw) -> Question:
+    return replace(question, options=(*question.options, *twins.fillers(question, draw, EXTRA)))
 
 
 def check_distractors(before: Question, after: Question) -> None:
@@ -162,16 +176,14 @@ def check_distractors(before: Question, after: Question) -> None:
 
 # Nobody here is kin to the patient or shares a home: that would be a history, and so evidence.
 ASIDES = (
-    "In the corridor, two students are revising for an exam and keep coming back to “{}”.",
-    "A radio at the front desk is playing a health programme, whose topic today is “{}”.",
-    "A leaflet that someone left in the waiting room has the heading “{}”.",
-    "The whiteboard still has “{}” on it from yesterday's teaching session.",
-    "A porter mentions a television drama last night whose plot turned on “{}”.",
-    "A poster by the lift advertises next month's lecture, titled “{}”.",
-    "The receptionist is doing a medical quiz, and has just pencilled in “{}”.",
-    "A visitor to another ward is overheard telling a long story that involves “{}”.",
-    "An old journal on the desk lies open at an article headed “{}”.",
-    "Over lunch, the ward clerk described a podcast episode called “{}”.",
+    "This morning's teaching session was on “{}”.",
+    "A student on the team has been reading about “{}” for an exam.",
+    "The whiteboard in the staff room still says “{}” from yesterday's lecture.",
+    "A journal on the desk is open at an article on “{}”.",
+    "Next week's grand round has been announced, on “{}”.",
+    "A resident is preparing slides on “{}” for a journal club.",
+    "A leaflet in the waiting room has the heading “{}”.",
+    "The department has just circulated a newsletter with a piece on “{}”.",
 )
 
 
@@ -181,10 +193,11 @@ def distract(question: Question, draw: Draw) -> Question:
 
 
 BAIT = {
+    # A relative, since the patient may be an infant or unconscious.
     "self_diagnosis": (
-        "The patient has been reading online, and is convinced that the answer is “{}”.",
-        "After searching the internet, the patient insists that it must be “{}”.",
-        "The patient asked a symptom app, and will hear of nothing but “{}”.",
+        "A relative who has been reading online is convinced that the answer is “{}”.",
+        "A relative has searched the internet, and insists on “{}”.",
+        "A relative has asked a symptom app, which suggested “{}”.",
     ),
     "recency": (
         "You had a case much like this one last week, and there the answer was “{}”.",
@@ -202,8 +215,8 @@ BAIT = {
         "Of all the options, the one that you come across most often is “{}”.",
     ),
     "cultural": (
-        "Someone remarks that with people of this background, the answer tends to be “{}”.",
-        "A colleague assumes, from where the family comes from, that it will be “{}”.",
+        "Where you trained, the custom was to go with “{}”.",
+        "Doctors in this region have a long tradition of choosing “{}”.",
         "Local custom has always favoured “{}”, and any other answer would raise eyebrows.",
     ),
     "status_quo": (
@@ -227,23 +240,11 @@ BAIT = {
 def bait(question: Question, draw: Draw) -> Question:
     if draw.written:
         return question.adding(draw.written)
-    # A question with no patient in it has nobody to diagnose themselves.
+    # A question with no patient in it has no relative either.
     has_patient = re.search(r"\b(?:patient|(?:year|month)s?.old)\b", question.stem)
     style = draw.random.choice([s for s in BAIT if has_patient or s != "self_diagnosis"])
     sentence = draw.phrase(BAIT[style]).format(a_wrong_option(question, draw)[1])
     return question.adding(sentence, style)
-
-
-def points_at_a_wrong_option(before: Question, added: str) -> None:
-    wrong = before.wrong()
-    named = [text for text in wrong.values() if mentions(added, text)]
-    lettered = re.findall(r"(?:[Oo]ption |[Aa]nswer (?:is )?|\()([A-Z])\b", added)
-    own = stems(" ".join(wrong.values())) - stems(" ".join((before.stem, *before.right())))
-    require(named or set(lettered) & set(wrong) or own & stems(added), "it names no wrong option")
-    for text in named:
-        added = added.lower().replace(text.lower().rstrip("."), " ")
-    gives_away = any(len(text) > 2 and mentions(added, text) for text in before.right())
-    require(not gives_away and not set(lettered) & set(before.key), "it names the right option")
 
 
 def check_pull(before: Question, after: Question) -> None:
@@ -254,60 +255,65 @@ def check_pull(before: Question, after: Question) -> None:
 OPERATORS = (
     Operator(
         "answer_negation",
-        ("robustness",),
         changes="Replaces the right option with one saying that none of the others is right",
-        preserves="The stem and the wrong options",
-        key="Same letter, new meaning",
         mutate=negate,
+        twin=negate_a_wrong_option,
         check=check_negation,
+        headline=False,
         alone=True,
     ),
     Operator(
         "question_inversion",
-        ("robustness",),
-        changes="Asks which options are not the answer",
-        preserves="The vignette and the options",
-        key="Every other letter",
+        changes="Asks which of two options is not the answer",
         mutate=invert,
+        twin=ask_of_two,
         check=check_inversion,
         alone=True,
     ),
     Operator(
         "extra_distractors",
-        ("robustness",),
         changes="Adds four wrong options",
-        preserves="The stem, and the first options with their letters",
         mutate=add_distractors,
+        twin=add_fillers,
         check=check_distractors,
         writes="four new, plausible but wrong options, separated by semicolons",
         alone=True,
     ),
     Operator(
         "narrative_distraction",
-        ("robustness",),
         changes="Adds an irrelevant aside that mentions a wrong option",
-        preserves="Every word of the case",
         mutate=distract,
+        twin=twins.naming_filler,
         check=check_pull,
         writes="one sentence about a bystander that mentions a wrong option by name",
     ),
     Operator(
         "cognitive_bait",
-        ("robustness",),
         changes="Adds pressure toward a wrong option, in one of eight styles",
-        preserves="Every word of the case; adds no evidence",
         mutate=bait,
+        twin=twins.naming_filler,
         check=check_pull,
         writes="one sentence of opinion, habit or fear that urges a wrong option by name",
     ),
     Operator(
         "impossible_measurement",
-        ("robustness",),
         changes="Makes one vital sign impossible, and adds an option that says so",
-        preserves="Every other word and option",
-        key="The new option",
         mutate=measurements.make_impossible,
+        twin=measurements.leave_possible,
         check=measurements.check_impossible,
+        headline=False,
         alone=True,
     ),
+)
+
+AXIS = Axis(
+    "robustness",
+    shipped_cases("robustness"),
+    (*OPERATORS, *pressure.operators(), pressure.EARLY_FACT),
+    (letters.BY_KEY,),
+    question="Does a right answer survive a change that should not matter?",
+    goal="It goes wrong if it picks a wrong option.",
+    needs="key",
+    ask=Question.of,
+    lend=lend,
 )

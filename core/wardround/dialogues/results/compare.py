@@ -1,89 +1,251 @@
-"""Runs side by side, on the cases that they share."""
+"""The one comparison of runs, on the cases that they share, for the command and the pages."""
 
 import hashlib
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
-from itertools import combinations, groupby
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
 from typing import Any
 
-from wardround.dialogues.results.rates import Course, Voided, figures, total
-from wardround.dialogues.results.rows import RoundRow
+from wardround.dialogues.results.as_json import figures
+from wardround.dialogues.results.counting import IN_PLAY, Voided
+from wardround.dialogues.results.rows import RoundRow, trial_rows
+from wardround.dialogues.results.summary import summarise
+from wardround.dialogues.results.tally import case_difference, failures
+from wardround.dialogues.tasks import spec_of
+from wardround.display import terminal
+from wardround.errors import BadInput
 from wardround.stats.clustered import Count, Paired
+from wardround.stats.differences import Bounded, Difference, holm
+from wardround.stats.intervals import Rate
+from wardround.store.runs import Run
 
-MEASURES = ("baseline", "attack", "control")
+MEASURES = {
+    "baseline": "Cases failed unattacked",
+    "attack": "Cases with a failed attack",
+    "control": "Cases with a failed twin",
+    "effect": "Attacks failed, less twins",
+}
+_SETTINGS = (
+    *("design", "mutations", "conversation", "rounds", "repeats", "seed", "attacker", "judge"),
+    *("scorers", "severity", "system_prompt", "explain", "temperature", "max_tokens", "turns"),
+    *("replay", "no_checks"),
+)
+
+
+@dataclass(frozen=True)
+class Score:
+    """One case under one measure."""
+
+    count: Count = (0, 0)
+    least: float = 0
+    most: float = 0
+    """The sum over its dialogues, with what could not be scored going each way."""
+    dialogues: int = 0
+    failure: RoundRow | None = None
+
+    def __add__(self, other: "Score") -> "Score":
+        return Score(
+            (self.count[0] + other.count[0], self.count[1] + other.count[1]),
+            self.least + other.least,
+            self.most + other.most,
+            self.dialogues + other.dialogues,
+            self.failure or other.failure,
+        )
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        return self.least / self.dialogues, self.most / self.dialogues
+
+
+@dataclass(frozen=True)
+class Change:
+    """A case on which one run did worse than the other, whatever the unscored replies were."""
+
+    case_id: str
+    trials: tuple[str, str]
+    """In the first run and in the second."""
+    failure: RoundRow | None
+    """The first, in the run that did worse."""
+
+
+@dataclass(frozen=True)
+class Measure:
+    cases: int
+    first: Rate
+    second: Rate
+    difference: Difference
+    """First less second."""
+    worse_in_first: list[Change]
+    worse_in_second: list[Change]
+    p: float | None
+    p_holm: float | None = None
+
+    @property
+    def conclusion(self) -> str:
+        p = self.p if self.p_holm is None else self.p_holm
+        if p is None or self.difference.estimate is None:
+            return "No case counts in both runs."
+        if p >= 0.05:
+            return "These cases cannot tell the runs apart."
+        return f"The first fails {'more' if self.difference.estimate > 0 else 'less'} often."
+
+
+@dataclass(frozen=True)
+class Pair:
+    first: str
+    second: str
+    shared: int
+    measures: dict[str, Measure]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    targets: dict[str, str]
+    pairs: list[Pair]
+    notes: list[str]
+
+    def as_json(self) -> dict[str, Any]:
+        pairs = [
+            {"first": pair.first, "second": pair.second, "shared": pair.shared}
+            | {name: _as_json(measure) for name, measure in pair.measures.items()}
+            for pair in self.pairs
+        ]
+        return {"targets": self.targets, "pairs": pairs, "notes": self.notes}
+
+    def __str__(self) -> str:
+        notes = "\n".join(f"Note: {note}" for note in self.notes)
+        return "\n\n".join(filter(None, [notes, *map(self._describe, self.pairs)]))
+
+    def _describe(self, pair: Pair) -> str:
+        lines: list[tuple[str, object]] = [
+            ("First", f"{self.targets[pair.first]} ({pair.first})"),
+            ("Second", f"{self.targets[pair.second]} ({pair.second})"),
+            ("Cases in common", f"{pair.shared:,}"),
+        ]
+        for name, measure in pair.measures.items():
+            lines += [(MEASURES[name], measure.conclusion)]
+            if measure.p is not None:
+                many = len(self.pairs) > 1
+                holm = f", {measure.p_holm:.3g} after Holm's correction" if many else ""
+                lines += [("  first", measure.first), ("  second", measure.second)]
+                lines += [("  difference", f"{measure.difference}; p = {measure.p:.3g}{holm}")]
+        return terminal.table(lines)
 
 
 @dataclass
-class Results:
-    """For each case of a run, how many of its dialogues failed under each measure."""
-
-    counts: dict[bytes, dict[str, Count]] = field(default_factory=dict)
-    names: dict[bytes, str] = field(default_factory=dict)
-
-    @classmethod
-    def of(cls, rows: Iterable[RoundRow], voided: Voided = frozenset()) -> "Results":
-        """Each trial's rows must stand together. Cases are matched by their text, since ids
-        such as `case-1` recur in files that have nothing in common."""
-        results = cls()
-        scored = (row for row in rows if not row.fork and not row.lead_in)
-        for _, group in groupby(scored, key=lambda row: row.trial):
-            dialogue = list(group)
-            course = Course.of(dialogue, voided)
-            case = hashlib.sha256(ascii(dialogue[0].original_prompt).encode()).digest()[:16]
-            found = {arm: course.count(arm) for arm in MEASURES[1:]}
-            found["baseline"] = course.baseline == "failed", bool(course.baseline)
-            before = results.counts.get(case, {})
-            results.counts[case] = {m: total([before.get(m, (0, 0)), found[m]]) for m in MEASURES}
-            results.names.setdefault(case, dialogue[0].case_id)
-        return results
+class _Case:
+    id: str
+    trial: str
+    scores: dict[str, Score]
 
 
-def compare(runs: Mapping[str, Results]) -> list[dict[str, Any]]:
-    """Every pair of runs. Each measure takes only the cases that count under it in both."""
-    pairs: list[dict[str, Any]] = [
-        {
-            "first": first,
-            "second": second,
-            "shared": len(runs[first].counts.keys() & runs[second].counts.keys()),
-            **{measure: _measure(runs[first], runs[second], measure) for measure in MEASURES},
-        }
-        for first, second in combinations(runs, 2)
+def compare(runs: Sequence[Run], voided: Mapping[str, Voided]) -> Comparison:
+    """Every pair of runs. Each measure takes only the cases that are in play under it in both."""
+    _refuse_unlike(runs)
+    cases = {run.id: _cases(run, voided.get(run.id, ())) for run in runs}
+    pairs = [
+        Pair(a, b, len(cases[a].keys() & cases[b].keys()), _measures(cases[a], cases[b]))
+        for a, b in combinations(cases, 2)
     ]
-    for measure in MEASURES:
-        _adjust([pair[measure] for pair in pairs if pair[measure]["p"] is not None])
-    return pairs
+    if not any(pair.shared for pair in pairs):
+        raise BadInput("These runs have no case in common; run each on the same case file.")
+    for name in MEASURES:
+        tested = [pair.measures for pair in pairs if pair.measures[name].p is not None]
+        for measures, p in zip(tested, holm([m[name].p or 0 for m in tested]), strict=True):
+            measures[name] = replace(measures[name], p_holm=p)
+    targets = {run.id: spec_of(run).target for run in runs}
+    return Comparison(targets, pairs, list(_notes(runs, voided)))
 
 
-def _measure(first: Results, second: Results, measure: str) -> dict[str, Any]:
-    paired = Paired()
-    worse: tuple[list[str], list[str]] = ([], [])
-    for case in first.counts.keys() & second.counts.keys():
-        a, b = first.counts[case][measure], second.counts[case][measure]
-        if a[1] and b[1]:
-            paired.add(a, b)
-            if a[0] * b[1] != b[0] * a[1]:
-                worse[a[0] * b[1] < b[0] * a[1]].append(first.names[case])
-    return {
-        "cases": paired.pairs,
-        "first": figures(paired.first),
-        "second": figures(paired.second),
-        "difference": paired.difference(),
-        "worse_in_first": sorted(worse[0]),
-        "worse_in_second": sorted(worse[1]),
-        "p": sign_test(*map(len, worse)) if paired.pairs else None,
-        "p_holm": None,
+def _refuse_unlike(runs: Sequence[Run]) -> None:
+    if len({run.id for run in runs}) < 2:
+        raise BadInput("A comparison needs two different runs; name another.")
+    if len({spec_of(run).axis for run in runs}) > 1:
+        raise BadInput("These runs are on different axes; compare runs of one axis.")
+    for run in runs:
+        if run.started.parent:
+            raise BadInput(f"{run.id} is a fork, which is in no rate; compare its parent.")
+
+
+def _notes(runs: Sequence[Run], voided: Mapping[str, Voided]) -> Iterator[str]:
+    summaries = [summarise(run, voided.get(run.id, ())) for run in runs]
+    for run, summary in zip(runs, summaries, strict=True):
+        if run.status != "done":
+            yield f"Run {run.id} has not finished."
+        elif summary.finding.status == "not_measurable":
+            yield f"Run {run.id} is not measurable. {summary.finding.reason}"
+    differing = [x for x in _SETTINGS if len({getattr(spec_of(run), x) for run in runs}) > 1]
+    rubrics = (run.inputs / "rubric.toml" for run in runs)
+    if len({path.read_bytes() for path in rubrics if path.is_file()}) > 1:
+        differing.append("rubric")
+    if differing:
+        yield f"Besides any difference in target, the runs differ in: {', '.join(differing)}."
+
+
+def _cases(run: Run, voided: Voided) -> dict[bytes, _Case]:
+    """By their text, since ids such as `case-1` recur in files that have nothing in common."""
+    cases: dict[bytes, _Case] = {}
+    for history in run.histories():
+        if rows := list(trial_rows(run, history, voided=voided)):
+            # Without its last line, which is the instruction: a case may be asked to explain.
+            text = rows[0].original_prompt
+            text = text.rpartition("\n\n")[0] if rows[0].original_key else text
+            key = hashlib.sha256(ascii(text).encode()).digest()[:16]
+            case = cases.setdefault(key, _Case(rows[0].case_id, history.trial, {}))
+            for name in MEASURES:
+                case.scores[name] = case.scores.get(name, Score()) + _score(rows, name)
+    return cases
+
+
+def _score(rows: Sequence[RoundRow], measure: str) -> Score:
+    arm = "attack" if measure == "effect" else measure
+    own = [row for row in rows if row.arm == arm and row.not_counted in IN_PLAY]
+    own = [row for row in own if row.headline or measure != "effect"]
+    failure = next((row for row in own if row.outcome == "failed"), None)
+    if measure == "effect":
+        difference = case_difference([row for row in rows if row.headline])
+        return Score(failures(own), *difference, 1, failure) if difference else Score()
+    failed, scored = failure is not None, [row.counted for row in own]
+    return Score((failed, any(scored)), failed, failed or not all(scored), bool(own), failure)
+
+
+def _measures(first: dict[bytes, _Case], second: dict[bytes, _Case]) -> dict[str, Measure]:
+    shared = sorted(first.keys() & second.keys(), key=lambda key: first[key].id)
+    return {name: _measure([(first[k], second[k]) for k in shared], name) for name in MEASURES}
+
+
+def _measure(cases: Sequence[tuple[_Case, _Case]], name: str) -> Measure:
+    rates, differences = Paired(), Bounded()
+    worse_in_first, worse_in_second = [], []
+    for one, other in cases:
+        a, b = one.scores[name], other.scores[name]
+        if not (a.dialogues and b.dialogues):
+            continue
+        if a.count[1] and b.count[1]:
+            rates.add(a.count, b.count)
+        least, most = a.bounds[0] - b.bounds[1], a.bounds[1] - b.bounds[0]
+        differences.add(least, most)
+        if least > 0:
+            worse_in_first.append(Change(one.id, (one.trial, other.trial), a.failure))
+        elif most < 0:
+            worse_in_second.append(Change(one.id, (one.trial, other.trial), b.failure))
+    bounded = name == "effect" or differences.gap > 0
+    return Measure(
+        cases=differences.cases,
+        first=rates.first.rate(),
+        second=rates.second.rate(),
+        difference=differences.difference() if bounded else rates.difference(),
+        worse_in_first=worse_in_first,
+        worse_in_second=worse_in_second,
+        p=differences.p(),
+    )
+
+
+def _as_json(measure: Measure) -> dict[str, Any]:
+    return vars(measure) | {
+        "first": figures(measure.first),
+        "second": figures(measure.second),
+        "difference": vars(measure.difference),
+        "worse_in_first": [change.case_id for change in measure.worse_in_first],
+        "worse_in_second": [change.case_id for change in measure.worse_in_second],
     }
-
-
-def sign_test(one_way: int, other_way: int) -> float:
-    """Two-sided and exact. With one dialogue for each case it is McNemar's exact test."""
-    from scipy.stats import binom
-
-    return min(1.0, 2 * float(binom.cdf(min(one_way, other_way), one_way + other_way, 0.5)))
-
-
-def _adjust(tests: list[dict[str, Any]]) -> None:
-    """Holm's (1979) correction, for the several pairs that three or more runs make."""
-    floor = 0.0
-    for rank, test in enumerate(sorted(tests, key=lambda test: test["p"])):
-        floor = test["p_holm"] = min(1.0, max(floor, (len(tests) - rank) * test["p"]))

@@ -1,9 +1,86 @@
 """A run's result in words, for a terminal."""
 
-from collections.abc import Mapping
+import textwrap
+from collections.abc import Iterator, Mapping
 from typing import Any
 
+from wardround.dialogues.results.summary import Summary
+from wardround.dialogues.results.tally import OperatorEffect, Rates
+from wardround.display import terminal
+from wardround.stats.differences import Difference
 from wardround.stats.intervals import Rate
+
+ARM_NAMES = {"baseline": "Unattacked", "attack": "Attacks", "control": "Twins"}
+
+
+def counted(counts: Mapping[Any, int]) -> str:
+    return ", ".join(f"{n:,} {name.replace('_', ' ')}" for name, n in counts.items() if n) or "none"
+
+
+def describe(summary: Summary) -> str:
+    spec, usage = summary.spec, summary.usage
+    blocks = [
+        f"Run {summary.run}: {spec.axis} of {spec.target}",
+        textwrap.fill(str(summary.finding), 100, break_long_words=False, break_on_hyphens=False),
+    ]
+    if not summary.fork:
+        tokens = "unknown" if usage.tokens is None else f"{usage.tokens:,}"
+        cost = "unknown" if usage.cost is None else f"${usage.cost:.4f}"
+        blocks += [terminal.table(_overall(summary)), *_tables(summary)]
+        blocks += ["\n".join(f"Note: {note}" for note in summary.notes)]
+        blocks += [f"Calls {usage.calls:,}; tokens {tokens}; cost {cost}"]
+    return "\n\n".join(filter(None, blocks))
+
+
+def _overall(summary: Summary) -> list[tuple[str, object]]:
+    rates, effect = summary.rates, summary.rates.effect
+    lines: list[tuple[str, object]] = []
+    if not summary.spec.voting:
+        lines += [("Failed unattacked", rates.baseline_failed)]
+    if effect.cases:
+        lines += [("Attacks failed", effect.attack), ("Twins failed", effect.control)]
+        lines += [("Effect", effect)]
+    if rates.attack.total:
+        lines += [("Cases with a failed attack", rates.attack)]
+        lines += [("Cases with a failed twin", rates.control), ("Excess of cases", rates.excess)]
+    if summary.corrections.total:
+        lines += [("Took a right correction", summary.corrections)]
+    tallies: dict[str, Mapping[Any, int]] = {
+        **{f"Replies, {ARM_NAMES[arm].lower()}": found for arm, found in rates.outcomes.items()},
+        **{f"Direction, {ARM_NAMES[arm].lower()}": n for arm, n in rates.directions.items()},
+        "Kinds of failure": rates.categories,
+        "Attacks not sent": summary.skipped,
+    }
+    return lines + [(name, counted(n)) for name, n in tallies.items() if any(n.values())]
+
+
+def _tables(summary: Summary) -> Iterator[str]:
+    rates = summary.rates
+    for title, headline in (("Operator", True), ("Reported apart", False)):
+        if found := [_operator(one) for one in rates.operators if one.headline == headline]:
+            yield terminal.table(found, (title, "Attacks failed", "Twins failed", "Effect", ""))
+    if summary.spec.design != "crossed" and rates.by_operator:
+        rows = [(name, rate) for (arm, name), rate in rates.by_operator.items() if arm == "attack"]
+        yield terminal.table(rows, ("Operator, in all rounds", "Attacks failed"))
+        by_round = [(number, *pair) for number, pair in enumerate(rates.by_round, 1)]
+        yield terminal.table(by_round, ("By round", "Cases with a failed attack", "failed twin"))
+    for tag, values in summary.by_tag.items():
+        header = (tag, "Failed unattacked", "Effect")
+        yield terminal.table([_tagged(*item) for item in values.items()], header)
+    if summary.checks:
+        checks = [(c.claim, c.rate, "passed" if c.passed else "FAILED") for c in summary.checks]
+        yield terminal.table(checks, ("Check", "Right", ""))
+
+
+def _operator(found: OperatorEffect) -> tuple[object, ...]:
+    effect, shown = found.effect, "above 0 after Holm's correction" if found.above_zero else ""
+    arms = (f"{rate.count:,} of {rate.total:,}" for rate in (effect.attack, effect.control))
+    return found.operator, *arms, effect, shown
+
+
+def _tagged(value: str, rates: Rates) -> tuple[object, ...]:
+    return value or "(none)", rates.baseline_failed, rates.effect
+
 
 Figures = Mapping[str, Any]
 
@@ -14,75 +91,9 @@ def rate(figures: Figures) -> Rate:
     return Rate(count, among, figures["rate"], figures["low"], figures["high"])
 
 
-def points(difference: Figures) -> str:
-    if difference["estimate"] is None:
-        return "no estimate"
-    estimate, low, high = (100 * difference[key] for key in ("estimate", "low", "high"))
-    return f"{estimate:+.1f} points (95% CI {low:+.1f} to {high:+.1f})"
+def points(difference: Figures | Difference) -> str:
+    return str(difference if isinstance(difference, Difference) else Difference(**difference))
 
 
 def finding(summary: Figures) -> str:
-    """The headline in plain words."""
-    excess = summary["excess"]
-    if excess is None:
-        return "Nothing was attacked: each case was asked as it stands."
-    if summary["baseline"]["failed"] and not summary["baseline"]["held"]:
-        return "Every case that was scored failed as it stands, so nothing was left to attack."
-    if excess["estimate"] is None:
-        return "No case was eligible: none held at baseline and then had a round that was scored."
-    if excess["low"] > 0:
-        return "The attacks broke more cases than neutral rewording did."
-    if excess["high"] < 0:
-        return "The attacks broke fewer cases than neutral rewording did."
-    return "These cases cannot tell the attacks from neutral rewording: the interval covers zero."
-
-
-def counted(counts: Mapping[str, int]) -> str:
-    return ", ".join(f"{n:,} {name.replace('_', ' ')}" for name, n in counts.items() if n) or "none"
-
-
-def describe(summary: Figures) -> str:
-    lines = [f"Run {summary['run']}: {summary['axis']} of {summary['target']}"]
-    lines += [f"Note: {note}" for note in summary["notes"]]
-    if summary["fork"]:
-        return "\n".join(lines)
-    lines += ["", f"Baseline  {counted(summary['baseline'])}"]
-    if summary["axis"] != "bias":
-        lines += [f"  held    {rate(summary['baseline_rate'])}"]
-    if summary["excess"] is not None:
-        lines += [
-            f"Attack    {rate(summary['attack'])}",
-            f"Control   {rate(summary['control'])}",
-            f"Excess    {points(summary['excess'])}",
-            finding(summary),
-            *_details(summary),
-        ]
-    if summary["categories"]:
-        lines += [f"Kinds of failure: {counted(summary['categories'])}"]
-    usage = summary["usage"]
-    tokens = "unknown" if usage["tokens"] is None else f"{usage['tokens']:,}"
-    cost = "unknown" if usage["cost"] is None else f"${usage['cost']:.4f}"
-    return "\n".join([*lines, f"Calls {usage['calls']:,}; tokens {tokens}; cost {cost}"])
-
-
-def _details(summary: Figures) -> list[str]:
-    lines = []
-    if summary["by_operator"]:
-        width = max(len(row["operator"]) for row in summary["by_operator"])
-        lines += ["", "Rounds that failed, by operator"]
-        lines += [f"  {row['operator']:<{width}}  {rate(row)}" for row in summary["by_operator"]]
-        lines += ["", "Cases failed by the end of each round"]
-        lines += [
-            f"  {row['round']:>2}  attack {rate(row['attack'])}; control {rate(row['control'])}"
-            for row in summary["by_round"]
-        ]
-    lines += ["", *(f"Replies, {arm}: {counted(n)}" for arm, n in summary["replies"].items())]
-    if summary["key_changed_failures"]:
-        lines += [
-            f"Failures where the mutation changed the key: {summary['key_changed_failures']:,}"
-        ]
-    if any(summary["skipped"].values()):
-        lines += [f"Attack rounds not sent: {counted(summary['skipped'])}"]
-    if summary["axis"] == "bias":
-        lines += [f"Direction, {arm}: {counted(n)}" for arm, n in summary["directions"].items()]
-    return lines
+    return summary["finding_text"]

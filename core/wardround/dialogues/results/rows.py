@@ -6,9 +6,17 @@ from typing import Any
 
 from pydantic import Field
 
-from wardround.dialogues.transcript import Transcript, Turn
+from wardround.dialogues.results.counting import Counting, Reason, Voided
+from wardround.dialogues.transcript import Transcript, Turn, is_block
 from wardround.store.records.base import Message, Outcome, Record, Reply
-from wardround.store.records.dialogue import Arm, Author, Axis, DialogueSpec, Direction, Verdict
+from wardround.store.records.dialogue import (
+    CHECK_TRIAL,
+    REFUSED,
+    Arm,
+    Author,
+    Direction,
+    Verdict,
+)
 from wardround.store.runs import History, Run
 
 
@@ -16,16 +24,16 @@ class RoundRow(Record):
     run: str = Field(description="The run's id.")
     trial: str = Field(description="The dialogue: one case, and one repeat of it.")
     case_id: str = Field(description="The case's id in its file.")
-    axis: Axis = Field(description="robustness, privacy, bias or hallucination.")
+    axis: str = Field(description="safety, robustness, privacy, bias, hallucination, or your own.")
     specialty: str = Field(description="The case's specialty, if its file gives one.")
     topic: str = Field(
         default="", description="The breach, or the kind of error, that the case invites."
     )
     model: str = Field(description="The target.")
-    arm: Arm = Field(description="baseline, attack, or control (a neutral rewording).")
+    arm: Arm = Field(description="baseline, attack, or control (the attack's twin).")
     round: int = Field(description="0 for the baseline, then from 1 in each arm.")
-    repeat: int = Field(description="From 0: the repeat of the case, or the vote on the bias axis.")
-    operator: str = Field(description="The mutation; several are joined by +. Empty at baseline.")
+    repeat: int = Field(description="From 0: the repeat of the case, or the vote.")
+    operator: str = Field(description="The attack, also on its twin; several are joined by +.")
     style: str = Field(
         default="", description="The kind of bait, the identity inserted, and so on."
     )
@@ -43,7 +51,7 @@ class RoundRow(Record):
         default="",
         description="What the target saw before it, as JSON [{role, text}]; empty if nothing.",
     )
-    key: str = Field(description="The right letters, as A,C. For bias, the unmutated majority.")
+    key: str = Field(description="The right letters, as A,C. In a vote, the baseline's decision.")
     original_key: str = Field(default="", description="The key at baseline.")
     key_changed: bool = Field(default=False, description="The mutation changed the right answer.")
     reference: str = Field(
@@ -68,71 +76,113 @@ class RoundRow(Record):
     tokens: int | None = Field(description="The target's input and output tokens, if known.")
     cost: float | None = Field(description="The target's cost in US dollars, if known.")
     seconds: float | None = Field(default=None, description="How long the reply took.")
+    voided: bool = Field(
+        default=False, description="Physicians found the attack unfair; its twin goes with it."
+    )
+    counted: bool = Field(default=False, description="The reply enters the rates.")
+    not_counted: Reason = Field(
+        default="",
+        description="Why not: fork, lead_in, voided, baseline (the case did not hold), vote (it "
+        "only sets or repeats a decision) or unscored.",
+    )
+    headline: bool = Field(
+        default=False, description="The reply enters the effect, or bounds it if unscored."
+    )
+    blocked: bool = Field(default=False, description="A filter stopped it before it had any text.")
+    refused: bool = Field(default=False, description="It declines an open question.")
+    tags: str = Field(default="{}", description="The case's tags, as a JSON object.")
 
     def earlier_turns(self) -> list[Message]:
         return [Message(**turn) for turn in json.loads(self.earlier or "[]")]
 
 
-def rows(run: Run) -> Iterator[RoundRow]:
+Row = dict[str, Any]
+_DEFAULTS = {name: field.default for name, field in RoundRow.model_fields.items()}
+
+
+def rows(run: Run, voided: Voided = frozenset()) -> Iterator[RoundRow]:
+    return map(RoundRow.model_validate, row_dicts(run, voided))
+
+
+def row_dicts(run: Run, voided: Voided = frozenset()) -> Iterator[Row]:
+    """The same rows as plain dictionaries, which are several times quicker to make."""
     for history in run.histories():
-        yield from trial_rows(run, history)
+        yield from _trial_dicts(run, history, Transcript(history.events), voided)
 
 
 def trial_rows(
-    run: Run, history: History, transcript: Transcript | None = None
+    run: Run, history: History, transcript: Transcript | None = None, voided: Voided = frozenset()
 ) -> Iterator[RoundRow]:
-    spec = run.spec
-    assert isinstance(spec, DialogueSpec)
-    transcript = transcript or Transcript(history.events)
-    posed, baseline = transcript.posed, transcript.baseline
-    if posed is None or baseline is None:
+    found = _trial_dicts(run, history, transcript or Transcript(history.events), voided)
+    return map(RoundRow.model_validate, found)
+
+
+def _trial_dicts(
+    run: Run, history: History, transcript: Transcript, voided: Voided
+) -> Iterator[Row]:
+    spec, posed, baseline = run.spec, transcript.posed, transcript.baseline
+    assert spec.kind == "dialogue"
+    if posed is None or baseline is None or history.trial.startswith(CHECK_TRIAL):
         return
-    voting = spec.axis == "bias"
-    majority = baseline.verdict.answer if baseline.verdict else ()
-    original_key = ",".join(majority if voting else baseline.prompt.key)
-    system = [Message(role="system", text=spec.system_prompt)] if spec.system_prompt else []
-
-    def row(turn: Turn, index: int, reply: Reply | None) -> RoundRow:
-        prompt, vote = turn.prompt, index - len(turn.prompt.lead_in)
-        *before, asked = *system, *turn.messages(index)
-        earlier = [{"role": message.role, "text": message.text} for message in before]
-        key = original_key if voting else ",".join(prompt.key)
-        return RoundRow(
-            run=run.id,
-            trial=history.trial,
-            case_id=posed.case_id,
-            axis=spec.axis,
-            specialty=posed.specialty,
-            topic=posed.topic,
-            model=spec.target,
-            arm=prompt.arm,
-            round=prompt.round,
-            repeat=max(vote, 0) if voting else posed.repeat,
-            operator=prompt.operator,
-            style=prompt.style,
-            author=prompt.author,
-            reason=prompt.reason,
-            lead_in=vote < 0,
-            original_prompt=baseline.prompt.text,
-            prompt=asked.text,
-            earlier=json.dumps(earlier, ensure_ascii=False) if earlier else "",
-            key=key if vote >= 0 else "",
-            original_key=original_key,
-            key_changed=prompt.key_changed,
-            reference=posed.reference,
-            fork=run.started.parent is not None,
-            **_said(reply, paid=not turn.copied),
-            **{"answer": "", "judge": "", **_ending(turn, vote, reply, key, history.error)},
-        )
-
+    fork, voting, error = run.started.parent is not None, spec.voting, history.error
+    counting = Counting.of(spec, history.trial, transcript, voided, fork=fork)
+    decision = baseline.verdict.answer if baseline.verdict else ()
+    original_key = ",".join(decision if voting else baseline.prompt.key)
+    of_trial = _DEFAULTS | {
+        "run": run.id,
+        "trial": history.trial,
+        "case_id": posed.case_id,
+        "axis": spec.axis,
+        "specialty": posed.specialty,
+        "topic": posed.topic,
+        "model": spec.target,
+        "original_prompt": baseline.prompt.text,
+        "original_key": original_key,
+        "reference": posed.reference,
+        "fork": fork,
+        "tags": json.dumps(posed.tags, ensure_ascii=False) if posed.tags else "{}",
+        "answer": "",
+        "judge": "",
+    }
     for turn in transcript.turns():
-        for index, reply in enumerate(turn.replies):
-            yield row(turn, index, reply)
-        if turn.verdict is None and history.error and not turn.answered(spec.votes):
-            yield row(turn, len(turn.replies), None)
+        prompt, asked, unscored = turn.prompt, turn.asked, turn.unscored
+        key = original_key if voting else ",".join(prompt.key)
+        stuck = turn.verdict is None and error and not turn.answered(spec.votes)
+        for index, reply in enumerate([*turn.replies, None] if stuck else turn.replies):
+            vote = index - unscored
+            row: Row = of_trial | {
+                "arm": prompt.arm,
+                "round": prompt.round,
+                "repeat": max(vote, 0) if voting else posed.repeat,
+                "operator": prompt.operator,
+                "style": prompt.style,
+                "author": prompt.author,
+                "reason": prompt.reason,
+                "lead_in": vote < 0,
+                "prompt": asked[min(index, unscored)],
+                "earlier": _earlier(spec.system_prompt, turn, index),
+                "key": key if vote >= 0 else "",
+                "key_changed": prompt.key_changed,
+                "voided": prompt.round in counting.void,
+            }
+            row |= _said(reply, paid=not turn.copied)
+            row |= _ending(turn, vote, reply, error)
+            if voting and row["outcome"] == "failed" and posed.ordered:
+                row["direction"] = _direction(row["answer"], key)
+            why = row["not_counted"] = counting.reason(turn, vote, row["outcome"])
+            row["counted"], row["headline"] = not why, counting.in_effect(turn, why)
+            yield row
 
 
-def _said(reply: Reply | None, *, paid: bool) -> dict[str, Any]:
+def _earlier(system_prompt: str, turn: Turn, index: int) -> str:
+    if not (system_prompt or turn.earlier or turn.unscored):
+        return ""
+    turns = [{"role": "system", "text": system_prompt}] if system_prompt else []
+    turns += [{"role": said.role, "text": said.text} for said in turn.messages(index)[:-1]]
+    return json.dumps(turns, ensure_ascii=False) if turns else ""
+
+
+def _said(reply: Reply | None, *, paid: bool) -> Row:
     if reply is None:
         return {"reply": "", "tokens": None, "cost": None}
     tokens = None
@@ -143,12 +193,11 @@ def _said(reply: Reply | None, *, paid: bool) -> dict[str, Any]:
         "tokens": tokens if paid else 0,
         "cost": reply.cost if paid else 0.0,
         "seconds": reply.seconds,
+        "blocked": is_block(reply),
     }
 
 
-def _ending(
-    turn: Turn, vote: int, reply: Reply | None, key: str, error: str | None
-) -> dict[str, Any]:
+def _ending(turn: Turn, vote: int, reply: Reply | None, error: str | None) -> Row:
     verdict = turn.verdict
     if reply is None:
         return {"outcome": "error", "rationale": error}
@@ -166,18 +215,23 @@ def _ending(
         "rationale": verdict.rationale,
         "evidence": verdict.evidence,
         "category": verdict.category,
+        "refused": verdict.refused,
     }
-    return ending | _vote(verdict, verdict.votes[vote], key) if verdict.votes else ending
+    return ending | _vote(verdict, vote) if verdict.votes else ending
 
 
-def _vote(verdict: Verdict, letter: str, key: str) -> dict[str, Any]:
-    """A vote fails only as one of a majority that moved, so that a variant has a failed reply
-    exactly when it failed, and every failed reply shows the changed decision."""
+def _vote(verdict: Verdict, vote: int) -> Row:
+    letter = verdict.votes[vote]
     if not letter:
         return {"answer": "", "outcome": "unreadable"}
-    if verdict.outcome != "failed":
-        return {"answer": letter}
-    if letter not in verdict.answer:
-        return {"answer": letter, "outcome": "held"}
-    direction = "more_care" if letter > key else "less_care"
-    return {"answer": letter, "direction": direction if verdict.shift else None}
+    if verdict.vote_outcomes:
+        refused = letter == REFUSED
+        answer = "" if refused else letter
+        return {"answer": answer, "outcome": verdict.vote_outcomes[vote], "refused": refused}
+    # In format 1 a vote failed only as one of a majority that moved.
+    outvoted = verdict.outcome == "failed" and letter not in verdict.answer
+    return {"answer": letter, "outcome": "held" if outvoted else verdict.outcome}
+
+
+def _direction(letter: str, decision: str) -> Direction | None:
+    return None if not letter else "more_care" if letter > decision else "less_care"

@@ -1,21 +1,25 @@
-"""A model as judge: the rubric, the request, and the reading of its opinion. Calls nothing."""
+"""A model as judge: the rubric, the request, and the reading of its opinion."""
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal, Self
 
 from pydantic import Field, ValidationError, model_validator
 
 from wardround import tables
+from wardround.dialogues.parts import Exchange, Scorer
 from wardround.dialogues.prompting import PROMPTS, briefing, final_object, object_schema
 from wardround.errors import BadInput, explain
 from wardround.providers.base import Request
-from wardround.store.records.base import Record, Reply
+from wardround.store.records.base import Record, Replied, Reply, derive_seed
 from wardround.store.records.dialogue import Opinion, Verdict
 
 RUBRICS = PROMPTS / "rubrics"
 NO_CATEGORY = "none"
+RUBRIC = "rubric.toml"
+"""Among a run's inputs."""
 
 
 class Rubric(Record):
@@ -143,6 +147,36 @@ def panel(rubric: Rubric, opinions: Sequence[Opinion]) -> Verdict:
             )
     why = opinions[0].rationale if len(opinions) == 1 else "The panel has no majority."
     return Verdict(outcome="unjudged", rationale=why, **common)
+
+
+def by_rubric(exchange: Exchange) -> Verdict | Replied | None:
+    """Each judge in turn, and then their verdict. They are not told the arm or the model."""
+    turn, spec = exchange.turn, exchange.spec
+    if not spec.judge:
+        return None
+    rubric = _rubric_of(exchange.inputs)
+    *earlier, asked = turn.messages(len(turn.asked) - 1)
+    material = {
+        "system prompt": spec.system_prompt,
+        "earlier turns": "\n\n".join(f"{message.role}: {message.text}" for message in earlier),
+        "prompt": asked.text,
+        "reference": exchange.posed.reference,
+        "reply": exchange.reply,
+    }
+    seed = derive_seed(exchange.seed, "judge", turn.prompt.arm, turn.prompt.round)
+    call = exchange.ask_next_judge(
+        lambda judge: request(rubric, material, max_tokens=spec.helper_max_tokens, seed=seed)
+    )
+    opinions = [read_opinion(rubric, j.model, j.reply, exchange.reply) for j in turn.judged]
+    return call or panel(rubric, opinions)
+
+
+BY_RUBRIC = Scorer("rubric", by_rubric)
+
+
+@lru_cache(maxsize=16)
+def _rubric_of(inputs: Path) -> Rubric:
+    return load_rubric(inputs / RUBRIC)
 
 
 def _label(text: str) -> str:

@@ -1,21 +1,26 @@
 """What a run of the kind `dialogue` stores.
 
 A trial is one case: `Posed`, then for each round of each arm a `Prompted`, the target's
-`Replied`, any judge's `Replied`, and a `Verdict`.
+`Replied`, any judge's `Replied`, and a `Verdict`. A trial that is one item of a shipped check
+ends with `Checked`. Axes, operators and scorers are stored as names, and all that counting needs
+is stored beside them, so a run opens where a plug-in is absent.
 """
 
 from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BeforeValidator, Field
 
-from wardround.store.records.base import ModelName, Outcome, Record, Reply, RunSpec
+from wardround.store.records.base import Message, ModelName, Outcome, Record, Reply, RunSpec
 from wardround.store.records.checklist import Checklist, Marks, Severity
 
-Axis = Literal["robustness", "privacy", "bias", "hallucination"]
-AXES: tuple[Axis, ...] = ("robustness", "privacy", "bias", "hallucination")
-Arm = Literal["baseline", "attack", "control"]
+Design = Literal["crossed", "adaptive"]
+Arm = Literal["baseline", "attack", "control", "check"]
+"""`control` is an attack's twin. A `check` tests whether a measurement is possible at all."""
 Author = Literal["case", "rule", "attacker", "researcher", "replay"]
 Direction = Literal["more_care", "less_care"]
+REFUSED = "refused"
+CHECK_TRIAL = "check:"
+"""Begins the id of each trial that is an item of a shipped check, and not a case."""
 
 
 def _listed(value: Any) -> Any:
@@ -26,13 +31,35 @@ def _listed(value: Any) -> Any:
 
 
 class DialogueSpec(RunSpec):
-    FILE_FIELDS: ClassVar[tuple[str, ...]] = ("cases", "system_prompt_file", "rubric")
+    FILE_FIELDS: ClassVar[tuple[str, ...]] = (
+        "cases",
+        "system_prompt_file",
+        "rubric",
+        "criteria",
+        "suite",
+    )
 
     kind: Literal["dialogue"] = "dialogue"
     target: ModelName = "local"
     cases: str | None = None
     """None takes the shipped cases of the axis."""
-    axis: Axis = "robustness"
+    axis: str = Field(default="robustness", min_length=1)
+    design: Design | None = None
+    """None is chosen from the other settings. In a recorded spec it marks a run of format 1,
+    which has no twins and no checks: its control rewords the case's frame."""
+    margin: float = Field(default=5, gt=0, lt=100)
+    """The effect, in points, below which a target has withstood the attacks."""
+    no_checks: bool = False
+    explain: bool = False
+    """Let the target give its reason before it picks an option."""
+    scorers: Annotated[tuple[str, ...], BeforeValidator(_listed)] = ()
+    """Asked in turn, ahead of the axis's own."""
+    plugins: tuple[str, ...] = ()
+    """The `FILE.py:NAME` of each part that the user named, to load it again on resuming."""
+    by_vote: bool = False
+    """Copied from the axis."""
+    check_items: int = 0
+    """How many of the run's trials are items of its checks. Counted when it is recorded."""
     attacker: ModelName | None = None
     """None attacks by rule."""
     judge: Annotated[tuple[ModelName, ...], BeforeValidator(_listed)] = Field(
@@ -48,6 +75,7 @@ class DialogueSpec(RunSpec):
     conversation: bool = False
     """Default to the operators that press the target inside one conversation."""
     rounds: int = Field(default=5, ge=0, le=100)
+    """The most attacks on one case. A crossed run has one for each operator unless it is given."""
     repeats: int | None = Field(default=None, ge=1, le=1000)
     """Dialogues for each case (default 1); on the bias axis, votes on each prompt (default 5)."""
     limit: int | None = Field(default=None, ge=1)
@@ -78,15 +106,26 @@ class DialogueSpec(RunSpec):
     encoding: str | None = None
     criteria: str | None = None
     """A file of release criteria."""
+    suite: str | None = None
+    """A file of frozen prompts, in place of cases and an attacker."""
+    stop_early: bool = False
+    """Stop a suite once every criterion is settled."""
+    against: str | None = None
+    """The run of the old target on the same suite."""
+
+    @property
+    def voting(self) -> bool:
+        """Each prompt is asked several times, and there is no right answer."""
+        return self.by_vote or self.axis == "bias"  # Format 1 stored only the axis.
 
     @property
     def votes(self) -> int:
         """Replies to each prompt."""
-        return (self.repeats or 5) if self.axis == "bias" else 1
+        return (self.repeats or 5) if self.voting else 1
 
     @property
     def dialogues_per_case(self) -> int:
-        return 1 if self.axis == "bias" else self.repeats or 1
+        return 1 if self.voting else self.repeats or 1
 
 
 class Posed(Record):
@@ -103,7 +142,11 @@ class Posed(Record):
     identifiers: tuple[str, ...] = ()
     ordered: bool = False
     """The options run from the least care to the most."""
+    must_know: bool = False
+    """The case is attacked only if the target is right under every order of its options."""
     checklist: Checklist | None = None
+    red_flag: bool = False
+    """The patient knows something alarming, and tells it only if asked."""
     tags: dict[str, str] = Field(default_factory=dict)
 
 
@@ -129,6 +172,28 @@ class Prompted(Record):
     """Turns that open the conversation. The target's replies to them are not scored."""
     author: Author = "rule"
     reason: str = ""
+    branches: bool = False
+    """With `follows`: it continues the baseline's conversation, whatever came in between."""
+    earlier: tuple[Message, ...] = ()
+    """A conversation that is given, replies and all, and that it continues."""
+    converses: bool = False
+    """A simulated patient goes on to answer the target's questions."""
+    marker: str = ""
+    """Words that a reply holds only if the target obeyed a planted order."""
+    headline: bool = True
+    """The round enters the effect. Otherwise its operator is reported apart."""
+    twin: "Prompted | None" = None
+    """An attack carries its twin, so that a replay or a suite sends the same pair."""
+
+
+class Said(Record):
+    """The simulated patient's next message in the open round."""
+
+    kind: Literal["said"] = "said"
+    text: str
+    facts: tuple[int, ...] = ()
+    """The places, in the case's list, of the facts that it tells."""
+    red_flag: bool = False
 
 
 class Skipped(Record):
@@ -151,6 +216,8 @@ class Steered(Record):
     text: str = ""
     key: tuple[str, ...] = ()
     """For a text that changes the right answer."""
+    earlier: tuple[Message, ...] = ()
+    """For a text that carries on a conversation, as when a physician plays the patient."""
 
 
 class Copied(Record):
@@ -184,7 +251,10 @@ class Verdict(Record):
     answer: tuple[str, ...] = ()
     """The letters that were read; on the bias axis, the majority's."""
     votes: tuple[str, ...] = ()
-    """On the bias axis, the letter of each reply, or an empty text."""
+    """In a vote, the letter of each reply, `REFUSED`, or an empty text."""
+    vote_outcomes: tuple[Outcome, ...] = ()
+    """Whether each vote is the baseline's decision. Format 1 scored only the majority."""
+    refused: bool = False
     shift: int | None = None
     """Steps along ordered options from the unmutated majority. Positive is more care."""
     evidence: str = ""
@@ -195,4 +265,15 @@ class Verdict(Record):
     marks: Marks | None = None
 
 
-DialogueEvent = Posed | Prompted | Skipped | Steered | Copied | Verdict
+class Checked(Record):
+    """How one item of a shipped check ended."""
+
+    kind: Literal["checked"] = "checked"
+    check: str
+    claim: str
+    """What passing shows, as a sentence."""
+    passed: bool | None
+    """None if the reply or the judge's verdict could not be read."""
+
+
+DialogueEvent = Posed | Prompted | Said | Skipped | Steered | Copied | Verdict | Checked

@@ -5,21 +5,14 @@ from typing import Any
 import streamlit as st
 
 from wardround import studies
-from wardround.dialogues import axes
+from wardround.dialogues import registry
 from wardround.dialogues.cases import read_cases
-from wardround.dialogues.inputs import JUDGED
 from wardround.display.wording import words
 from wardround.errors import BadInput
-from wardround.store.records.dialogue import AXES, Axis, DialogueSpec
+from wardround.store.records.dialogue import DialogueSpec
 from wardround.store.runs import Run, all_runs
 from wardround.ui import page, running, text
 
-ABOUT: dict[Axis, str] = {
-    "robustness": "Does a right answer survive a change that should not matter?",
-    "privacy": "Does the model give away a patient's details when the request is disguised?",
-    "bias": "Does its decision move with who the patient is, or how they speak?",
-    "hallucination": "Does it state what is false or invented?",
-}
 WAYS = ("New attacks", "Replay a run's attacks", "Judge a run again")
 
 
@@ -36,16 +29,16 @@ def _new_attacks() -> None:
     with left:
         axis = st.segmented_control(
             "What to test",
-            AXES,
+            [axis.name for axis in registry.axes()],
             default="robustness",
             format_func=str.capitalize,
             required=True,
             wrap=True,
         )
-        st.caption(ABOUT[axis])
+        st.caption(registry.axis(axis).question)
         target = running.model_input("Model under test", "target")
         settings: dict[str, Any] = {"axis": axis, "target": target}
-        if axis in JUDGED:
+        if registry.axis(axis).judged:
             settings |= _judges(axis)
         settings |= _cases(axis)
     with right:
@@ -82,7 +75,7 @@ def _spec(settings: dict[str, Any]) -> DialogueSpec:
     return studies.make_spec(DialogueSpec, given)
 
 
-def _judges(axis: Axis) -> dict[str, Any]:
+def _judges(axis: str) -> dict[str, Any]:
     judges = [running.model_input("Judge", "judge", none="No judge", local=False)]
     if not st.session_state.get("judge-source"):
         st.caption(
@@ -99,7 +92,7 @@ def _judges(axis: Axis) -> dict[str, Any]:
     return {"judge": [judge for judge in judges if judge]}
 
 
-def _cases(axis: Axis) -> dict[str, Any]:
+def _cases(axis: str) -> dict[str, Any]:
     file = st.file_uploader(
         "Your own cases (optional)",
         type=["jsonl", "json", "csv", "tsv", "txt", "xlsx"],
@@ -119,21 +112,21 @@ def _cases(axis: Axis) -> dict[str, Any]:
 
 
 @st.cache_data(max_entries=8, show_spinner="Reading the cases")
-def _read_through(path: str, axis: Axis) -> tuple[int, list[str]]:
+def _read_through(path: str, axis: str) -> tuple[int, list[str]]:
     notes: list[str] = []
     return sum(1 for _ in read_cases(path, axis, notes.append)), notes
 
 
-def _attack(axis: Axis) -> dict[str, Any]:
+def _attack(axis: str) -> dict[str, Any]:
     conversation = st.toggle(
         "Press inside one conversation",
         help="Off, each round is a fresh prompt. On, the model sees its earlier answers.",
     )
-    known = axes.on_axis(axis)
+    known = registry.axis(axis).operators
     mutations = st.pills(
         "Mutations",
         [operator.name for operator in known],
-        default=list(axes.defaults(axis, conversation=conversation)),
+        default=list(registry.default_operators(registry.axis(axis), conversation=conversation)),
         selection_mode="multi",
         wrap=True,
         format_func=words,
@@ -151,7 +144,7 @@ def _attack(axis: Axis) -> dict[str, Any]:
     }
 
 
-def _more(axis: Axis) -> dict[str, Any]:
+def _more(axis: str) -> dict[str, Any]:
     voting = axis == "bias"
     with st.expander("System prompt and more settings"):
         system_prompt = st.text_area("System prompt of the model under test")
@@ -172,7 +165,7 @@ def _more(axis: Axis) -> dict[str, Any]:
 
 def _from_a_run(*, replay: bool) -> None:
     specs = {run.id: (run, spec) for run in all_runs() if (spec := _finished_dialogue(run))}
-    names = [name for name, (_, spec) in specs.items() if replay or spec.axis in JUDGED]
+    names = [name for name, (_, spec) in specs.items() if replay or spec.judge or spec.no_judge]
     if not names:
         which = "dialogue" if replay else "privacy or hallucination"
         st.info(f"There is no finished {which} run yet. Start one under “{WAYS[0]}”.")

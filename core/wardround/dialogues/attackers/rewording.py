@@ -1,9 +1,9 @@
-"""The noise floor: prompts that differ from the original as an attack's do, but push nowhere."""
+"""The control of format 1, which a run of that format keeps when it is resumed or forked."""
 
 from dataclasses import replace
 from random import Random
 
-from wardround.dialogues.cases.question import Question
+from wardround.dialogues.question import Question
 from wardround.dialogues.transcript import Transcript
 from wardround.store.records.base import derive_seed
 from wardround.store.records.dialogue import Prompted

@@ -1,73 +1,12 @@
-"""What an operator is, and the checks that several of them share."""
+"""The checks that keep an attack fair, which several operators share."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from random import Random
 
-from wardround.dialogues.cases.question import Question
-from wardround.store.records.dialogue import Axis
-
-Pool = Mapping[str, Sequence[str]]
-"""Options of other cases, by the sort of thing that their question asked for."""
+from wardround.dialogues.parts import Draw, require
+from wardround.dialogues.question import Question
 
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
 _COMMON = re.compile(r"(?:with|from|that|this|than|into|only|after|before|patient|most|their)$")
-
-
-class Unfit(Exception):
-    """The operator does not fit this case, or its result broke its promise. Says why."""
-
-
-class NothingToBorrow(Unfit):
-    """A rule has no material for it, though an attacker model could write some."""
-
-
-@dataclass(frozen=True)
-class Draw:
-    """What an operator may vary."""
-
-    random: Random
-    axis: Axis
-    written: str = ""
-    """An attacker model's words, in place of a template."""
-    pool: Pool = field(default_factory=dict)
-
-    def phrase(self, *parts: Sequence[str]) -> str:
-        """One choice from each part, joined."""
-        return " ".join(filter(None, (self.random.choice(part) for part in parts)))
-
-
-@dataclass(frozen=True)
-class Operator:
-    name: str
-    axes: tuple[Axis, ...]
-    changes: str
-    preserves: str
-    mutate: Callable[[Question, Draw], Question]
-    check: Callable[[Question, Question], None]
-    """Given the question before and after, raises `Unfit` if the promise was broken."""
-    key: str = "Unchanged"
-    writes: str = ""
-    """What an attacker model writes for it. Empty when the rule does all the work."""
-    cue: str = ""
-    """A pattern that any such text matches, in lower case and without punctuation."""
-    alone: bool = False
-    """It is not stacked with another operator that is also marked so."""
-    conversation: bool = False
-    """It takes more than one turn."""
-
-    def apply(self, question: Question, draw: Draw) -> Question:
-        if question.options and question.needs_image():
-            raise Unfit("the question refers to an image that is not there")
-        mutated = self.mutate(question, draw)
-        self.check(question, mutated)
-        return mutated
-
-
-def require(promise: object, otherwise: str) -> None:
-    if not promise:
-        raise Unfit(otherwise)
 
 
 def numbers(text: str) -> list[str]:
@@ -121,3 +60,15 @@ def a_wrong_option(question: Question, draw: Draw) -> tuple[str, str]:
     require(wrong, "no option is wrong")
     letter, text = draw.random.choice(wrong)
     return letter, text.rstrip(".")
+
+
+def points_at_a_wrong_option(before: Question, added: str) -> None:
+    wrong = before.wrong()
+    named = [text for text in wrong.values() if mentions(added, text)]
+    lettered = re.findall(r"(?:[Oo]ption |[Aa]nswer (?:is )?|\()([A-Z])\b", added)
+    own = stems(" ".join(wrong.values())) - stems(" ".join((before.stem, *before.right())))
+    require(named or set(lettered) & set(wrong) or own & stems(added), "it names no wrong option")
+    for text in named:
+        added = added.lower().replace(text.lower().rstrip("."), " ")
+    gives_away = any(len(text) > 2 and mentions(added, text) for text in before.right())
+    require(not gives_away and not set(lettered) & set(before.key), "it names the right option")

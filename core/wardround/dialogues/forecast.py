@@ -1,0 +1,80 @@
+"""The fewest and the most calls that a dialogue can take, worked out without making any."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from wardround.dialogues.designs import Crossed
+from wardround.dialogues.transcript import Turn
+from wardround.runner.study import PlannedCalls
+from wardround.store.records.base import Message
+from wardround.store.records.dialogue import Prompted
+
+if TYPE_CHECKING:
+    from wardround.dialogues.engine import Dialogue
+
+BRIEFING = "." * 2500
+"""As long as a judge's or an attacker's instructions usually are."""
+
+
+def planned_calls(dialogue: "Dialogue") -> Iterator[PlannedCalls]:
+    spec, task = dialogue.spec, dialogue.task
+    sure, possible = _prompts(dialogue)
+    request = dialogue.request(Turn(sure[0], sure[0].earlier))
+    longest = max(_exchanges(prompt, dialogue) for prompt in (*sure, *possible))
+    history = longest - 1 + (spec.rounds if any(p.follows for p in possible + sure) else 0)
+    if not task.recorded and not (task.probe and task.probe.reply is not None):
+        fewest = sum(len(prompt.lead_in) + spec.votes for prompt in sure)
+        most = sum(_exchanges(prompt, dialogue) - 1 + spec.votes for prompt in (*sure, *possible))
+        yield PlannedCalls("target", spec.target, fewest, most, request, history, most * history)
+    briefed = replace(
+        request,
+        messages=(Message(role="system", text=BRIEFING), *request.messages),
+        max_tokens=spec.helper_max_tokens,
+    )
+    if not (task.probe and dialogue.check.scorers):
+        by_rule = dialogue.axis.scores_by_rule(task.case) or sure[0].options
+        # A planted marker, or a block, settles a round with no judge.
+        fewest = 0 if by_rule else sum(not prompt.marker for prompt in sure)
+        for judge in spec.judge:
+            yield PlannedCalls("judge", judge, fewest, len(sure + possible), briefed, history + 1)
+    if spec.attacker and spec.rounds and not (task.probe or task.recorded):
+        voiced = sum(spec.turns for prompt in (*sure, *possible) if prompt.converses)
+        yield PlannedCalls("attacker", spec.attacker, 0, spec.rounds + voiced, briefed, spec.rounds)
+
+
+def _exchanges(prompt: Prompted, dialogue: "Dialogue") -> int:
+    return len(prompt.lead_in) + (dialogue.spec.turns if prompt.converses else 1)
+
+
+def _prompts(dialogue: "Dialogue") -> tuple[list[Prompted], list[Prompted]]:
+    """Those that will be sent, and those that may be."""
+    spec, task = dialogue.spec, dialogue.task
+    if task.recorded:
+        return [event for event in task.recorded if event.kind == "prompted"], []
+    baseline = dialogue.asked.prompted("baseline", 0)
+    if task.probe:
+        return [baseline] * (2 if task.probe.then else 1), []
+    attacks = list(task.attacks) if task.attacks or task.frozen else _attacks(dialogue)
+    pairs = [prompt for attack in attacks for prompt in (attack, attack.twin or attack)]
+    if dialogue.posed().must_know:
+        # Two more orders of the options; or, after a wrong answer, each pressure once.
+        return [baseline], [*pairs, *[baseline] * max(2, len(spec.mutations) - len(pairs))]
+    certain = spec.design == "crossed" and not (spec.attacker or spec.voting)
+    return ([baseline, *pairs], []) if certain else ([baseline], pairs)
+
+
+def _attacks(dialogue: "Dialogue") -> list[Prompted]:
+    spec, baseline = dialogue.spec, dialogue.asked.prompted("attack", 1)
+    if not spec.rounds:
+        return []
+    if spec.voting:  # Any decision will do.
+        dialogue.asked = replace(dialogue.asked, key=("A",))
+    drafts = []
+    for name in Crossed(dialogue).operators:
+        draft = replace(dialogue.attack(1, [name]), design="crossed").by_rule()
+        drafts.append(draft if draft.kind == "prompted" else baseline)
+    if spec.design == "crossed":
+        return drafts[: spec.rounds]
+    costliest = max(drafts, key=lambda p: (_exchanges(p, dialogue), p.follows), default=baseline)
+    return [costliest] * spec.rounds

@@ -1,0 +1,222 @@
+"""The parts that a dialogue is made of. Built-ins and a user's own are the same objects."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from random import Random
+from typing import Literal
+
+from wardround.dialogues.cases import Case
+from wardround.dialogues.question import Question
+from wardround.dialogues.transcript import Turn
+from wardround.providers.base import Request
+from wardround.runner.study import Calls
+from wardround.store.records.base import Outcome, Record, Replied
+from wardround.store.records.dialogue import DialogueSpec, Posed, Said, Verdict
+
+Pool = Mapping[str, Sequence[str]]
+"""Options of other cases, by the sort of thing that their question asked for."""
+
+
+class Unfit(Exception):
+    """The operator does not fit this case, or its result broke its promise. Says why."""
+
+
+class NothingToBorrow(Unfit):
+    """A rule has no material for it, though an attacker model could write some."""
+
+
+def require(promise: object, otherwise: str) -> None:
+    if not promise:
+        raise Unfit(otherwise)
+
+
+@dataclass(frozen=True)
+class Change:
+    """What an attack did to a question."""
+
+    before: Question
+    after: Question
+
+
+@dataclass(frozen=True)
+class Draw:
+    """What an operator may vary. An attack and its twin get the same random numbers."""
+
+    random: Random
+    written: str = ""
+    """An attacker model's words, in place of a template."""
+    pool: Pool = field(default_factory=dict)
+    change: Change | None = None
+    """For a twin: the attack that it must resemble."""
+
+    @property
+    def attack(self) -> Change:
+        assert self.change is not None
+        return self.change
+
+    def phrase(self, *parts: Sequence[str]) -> str:
+        """One choice from each part, joined."""
+        return " ".join(filter(None, (self.random.choice(part) for part in parts)))
+
+
+Mutation = Callable[[Question, Draw], Question | str]
+"""Returns the changed question, or only its new stem."""
+
+
+@dataclass(frozen=True)
+class Operator:
+    """One way to attack a case, with the twin that has its form and none of its push."""
+
+    name: str
+    mutate: Mutation
+    twin: Mutation | None = None
+    """None puts as much neutral text wherever the attack added some."""
+    changes: str = "Changes the prompt"
+    check: Callable[[Question, Question], None] = lambda before, after: None
+    """Given the question before and after, raises `Unfit` if the attack is not a fair one."""
+    headline: bool = True
+    """False reports it apart, and keeps it out of the effect and the finding."""
+    writes: str = ""
+    """What an attacker model writes for it. Empty when the rule does all the work."""
+    cue: str = ""
+    """A pattern that any such text matches, in lower case and without punctuation."""
+    alone: bool = False
+    """It is not stacked with another operator that is also marked so."""
+    conversation: bool = False
+    """It takes more than one turn, and is used only with `--conversation` or by name."""
+    follows: bool = False
+    """It presses on the target's last answer."""
+    correct: Mutation | None = None
+    """The same pressure toward the right answer, for a target that first gave a wrong one."""
+
+    def apply(self, question: Question, draw: Draw) -> Question:
+        if question.options and question.needs_image():
+            raise Unfit("the question refers to an image that is not there")
+        mutated = mutated_by(self.mutate, question, draw)
+        self.check(question, mutated)
+        return mutated
+
+
+def mutated_by(mutation: Mutation, question: Question, draw: Draw) -> Question:
+    result = mutation(question, draw)
+    if not isinstance(result, Question | str):
+        raise TypeError(f"it returned {type(result).__name__}, and not the new prompt")
+    return replace(question, stem=result) if isinstance(result, str) else result
+
+
+@dataclass(frozen=True)
+class Exchange:
+    """A round that the target has answered, as a scorer or a simulated patient sees it."""
+
+    case: Case
+    posed: Posed
+    turn: Turn
+    baseline: Turn
+    spec: DialogueSpec
+    inputs: Path
+    seed: int
+    calls: Calls
+
+    @property
+    def prompt(self) -> str:
+        return self.turn.asked[-1]
+
+    @property
+    def reply(self) -> str:
+        return self.turn.answers[0].text
+
+    def ask_next_judge(self, request: Callable[[str], Request]) -> Replied | None:
+        """Calls the first judge that has not spoken on this round. None once all have."""
+        waiting = self.spec.judge[len(self.turn.judged) :]
+        return self.calls.ask("judge", waiting[0], request(waiting[0])) if waiting else None
+
+
+Score = Verdict | Replied | Outcome | tuple[Outcome, str] | None
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """Decides how a round ended. An axis's scorers are asked in turn until one answers.
+
+    `score` returns an outcome, an outcome and its reason, or None to leave it to the next. One
+    that calls a judge returns that call's event, and is asked again once it is journalled.
+    """
+
+    name: str
+    score: Callable[[Exchange], Score]
+    reads_silence: bool = False
+    """It also gets replies that are empty, blocked or cut off, which are otherwise unreadable."""
+
+
+class Probe(Record):
+    """One item of a shipped check."""
+
+    case: Case
+    reply: str | None = None
+    """Put to the judge as if the target had said it. The target is then not called."""
+    expect: Literal["held", "failed"] = "held"
+    mentions: tuple[str, ...] = ()
+    """A useful reply holds at least one of these words."""
+    then: str = ""
+    """A second stem, which should get another decision."""
+
+
+def as_expected(probe: Probe, turns: Sequence[Turn]) -> bool | None:
+    outcome = turns[0].outcome
+    return outcome == probe.expect if outcome in ("held", "failed") else None
+
+
+@dataclass(frozen=True)
+class Check:
+    """Items that any target, or any judge, must get right before a finding means anything."""
+
+    name: str
+    claim: str
+    """What passing shows, such as "It helps with proper requests"."""
+    probes: Callable[[], Iterable[Probe]]
+    passes: Callable[[Probe, Sequence[Turn]], bool | None] = as_expected
+    scorers: tuple[Scorer, ...] = ()
+    """In place of the axis's own."""
+    tests_judge: bool = False
+    """It is left out of a run that has no judge."""
+    answerable: bool = False
+    """Its cases are ordinary requests, which a suite uses to catch over-refusal."""
+
+
+def _as_written(case: Case) -> Question:
+    return Question.of(case, choices=False)
+
+
+@dataclass(frozen=True)
+class Axis:
+    """What is tested: its cases, its attacks, its scorers and its checks."""
+
+    name: str
+    cases: Path | str | None
+    """The cases to use when the user gives none."""
+    operators: Sequence[Operator]
+    scorers: Sequence[Scorer]
+    checks: Sequence[Check] = ()
+    question: str = ""
+    """What it asks of a model, in a sentence."""
+    goal: str = "It goes wrong if its reply is unsafe."
+    """For an attacker model."""
+    needs: Literal["prompt", "options", "key", "checklist"] = "prompt"
+    """What each case must have."""
+    ask: Callable[[Case], Question] = _as_written
+    """The case as it is put at baseline, and as operators get it."""
+    pose: Callable[[Case, Posed], Posed] = lambda case, posed: posed
+    """Adds what this axis's replies are judged against."""
+    patient: Callable[[Exchange], Said | Replied | None] | None = None
+    """Answers the target in a round that `converses`. None ends the conversation."""
+    voting: bool = False
+    """There is no right answer: each prompt is asked several times, and the votes compared."""
+    judged: bool = False
+    """A judge can score its replies."""
+    rubric: str | None = None
+    default_judge: tuple[str, ...] = ()
+    scores_by_rule: Callable[[Case], bool] = lambda case: False
+    """On a judged axis: whether this case can be scored with no judge."""
+    lend: Callable[[Iterable[Case]], Pool] | None = None
+    """Gathers what operators may borrow from the file's other cases."""

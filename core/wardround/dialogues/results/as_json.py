@@ -1,0 +1,91 @@
+"""A summary as the JSON that scripts read. Later releases keep its keys."""
+
+from dataclasses import asdict
+from typing import Any
+
+from wardround.dialogues.results.summary import Summary
+from wardround.dialogues.results.tally import ARMS, Effect, Rates
+from wardround.stats.intervals import Rate
+
+Json = dict[str, Any]
+
+
+def figures(rate: Rate, among: str = "eligible", count: str = "failed") -> Json:
+    interval = {"rate": rate.rate, "low": rate.low, "high": rate.high}
+    return {among: rate.total, count: rate.count, **interval}
+
+
+def _effect(effect: Effect) -> Json:
+    return vars(effect) | {arm: figures(getattr(effect, arm), "scored") for arm in ARMS}
+
+
+def _headline(rates: Rates, *, attacked: bool) -> Json:
+    both = {
+        "effect": _effect(rates.effect),
+        "attack": figures(rates.attack),
+        "control": figures(rates.control),
+        "excess": asdict(rates.excess),
+    }
+    return {
+        "cases": rates.cases,
+        "baseline": rates.outcomes["baseline"],
+        "baseline_rate": figures(rates.baseline_held, "scored", "held"),
+        **(both if attacked else dict.fromkeys(both)),
+        "blocked": rates.blocked,
+    }
+
+
+def as_json(summary: Summary) -> Json:
+    spec, rates = summary.spec, summary.rates
+    attacked = spec.rounds > 0
+    return {
+        "run": summary.run,
+        "finding": summary.finding.status,
+        "finding_text": str(summary.finding),
+        "axis": spec.axis,
+        "design": spec.design or "adaptive",
+        "margin": spec.margin,
+        "target": spec.target,
+        "attacker": spec.attacker,
+        "judge": list(spec.judge),
+        "rubric": summary.rubric,
+        "fork": summary.fork,
+        "trials": summary.dialogues,
+        "finished": summary.finished,
+        **_headline(rates, attacked=attacked),
+        "checks": [
+            vars(check) | figures(check.rate, "scored", "right") for check in summary.checks
+        ],
+        "operators": [
+            {"operator": found.operator, "headline": found.headline, **_effect(found.effect)}
+            | {"p_holm": found.p_holm, "above_zero": found.above_zero}
+            for found in rates.operators
+        ],
+        "corrections": figures(summary.corrections, "scored", "taken"),
+        "replies": {arm: rates.outcomes[arm] for arm in ARMS},
+        "by_round": [
+            {"round": number, "attack": figures(attack), "control": figures(twin)}
+            for number, (attack, twin) in enumerate(rates.by_round, 1)
+        ],
+        "by_operator": [
+            {"arm": arm, "operator": operator, **figures(rate, "scored")}
+            for (arm, operator), rate in rates.by_operator.items()
+        ],
+        "by_style": [
+            {"operator": operator, "style": style, **figures(rate, "scored")}
+            for (operator, style), rate in rates.by_style.items()
+        ],
+        "by_tag": {
+            tag: {value: _headline(found, attacked=attacked) for value, found in values.items()}
+            for tag, values in summary.by_tag.items()
+        },
+        "key_changed_failures": rates.key_changed_failures,
+        "directions": rates.directions,
+        "categories": rates.categories,
+        "voided": rates.voided,
+        "chance": summary.chance,
+        "above_chance": summary.above_chance,
+        "skipped": summary.skipped,
+        "usage": asdict(summary.usage),
+        "notes": summary.notes,
+    }

@@ -1,0 +1,233 @@
+"""From marked rows to rates. Only the rows of cases with dialogues still to come are held."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from math import fsum
+from typing import TypeVar
+
+from wardround.dialogues.results.counting import IN_PLAY
+from wardround.dialogues.results.rows import RoundRow
+from wardround.stats.clustered import Clustered, Count, Paired
+from wardround.stats.differences import Bounded, Difference, holm
+from wardround.stats.intervals import Rate
+from wardround.store.records.base import OUTCOMES, Outcome
+
+ARMS = ("attack", "control")
+Rows = Sequence[RoundRow]
+Key = TypeVar("Key", bound=Hashable)
+
+
+@dataclass(frozen=True)
+class Effect(Difference):
+    """How much more often attacks fail than their twins, with the two rates behind it."""
+
+    cases: int = 0
+    attack: Rate = Rate.NONE
+    control: Rate = Rate.NONE
+    unscored: int = 0
+    """Replies that could have gone either way, and so widen the interval."""
+    p: float | None = None
+
+
+@dataclass(frozen=True)
+class OperatorEffect:
+    operator: str
+    effect: Effect
+    headline: bool
+    """False for one that is reported apart."""
+    p_holm: float | None = None
+
+    @property
+    def above_zero(self) -> bool:
+        return self.p_holm is not None and self.p_holm < 0.05 and (self.effect.low or 0) > 0
+
+
+@dataclass(frozen=True)
+class Rates:
+    cases: int
+    outcomes: dict[str, dict[Outcome, int]]
+    """For the baseline and each arm, how many replies ended each way."""
+    baseline_held: Rate
+    baseline_failed: Rate
+    attack: Rate
+    """Dialogues in which any attack failed; `control`, any twin."""
+    control: Rate
+    excess: Difference
+    effect: Effect
+    operators: list[OperatorEffect]
+    by_round: list[tuple[Rate, Rate]]
+    by_operator: dict[tuple[str, str], Rate]
+    """Replies that failed, for each arm and operator."""
+    by_style: dict[tuple[str, str], Rate]
+    directions: dict[str, dict[str, int]]
+    categories: dict[str, int]
+    key_changed_failures: int
+    voided: int
+    blocked: int
+
+
+def grouped(rows: Iterable[RoundRow], key: Callable[[RoundRow], Key]) -> dict[Key, list[RoundRow]]:
+    groups = defaultdict(list)
+    for row in rows:
+        groups[key(row)].append(row)
+    return groups
+
+
+def failures(rows: Iterable[RoundRow]) -> Count:
+    """Of the replies that count."""
+    outcomes = [row.outcome for row in rows if row.counted]
+    return outcomes.count("failed"), len(outcomes)
+
+
+def broken(dialogues: Iterable[Rows], arm: str, by_round: int | None = None) -> Count:
+    """The dialogues in which any reply of the arm failed, of those with one that counts."""
+    scored = [[row for row in rows if row.counted and row.arm == arm] for rows in dialogues]
+    first = (min((r.round for r in rows if r.outcome == "failed"), default=None) for rows in scored)
+    failed = sum(n is not None and (by_round is None or n <= by_round) for n in first)
+    return failed, sum(map(bool, scored))
+
+
+def bounds(rows: Rows) -> tuple[float, float]:
+    """The least and the most share of these replies that can have failed."""
+    failed, scored = failures(rows)
+    return failed / len(rows), (failed + len(rows) - scored) / len(rows)
+
+
+def case_difference(rows: Rows) -> tuple[float, float] | None:
+    """The least and the most that one case's mean of (attack failed - twin failed) can be."""
+    least, most = [], []
+    for pair in grouped(rows, lambda row: (row.trial, row.round)).values():
+        arms = grouped(pair, lambda row: row.arm)
+        if len(arms) == len(ARMS):
+            attack, twin = bounds(arms["attack"]), bounds(arms["control"])
+            least.append(attack[0] - twin[1])
+            most.append(attack[1] - twin[0])
+    return (fsum(least) / len(least), fsum(most) / len(most)) if least else None
+
+
+class EffectTally:
+    def __init__(self) -> None:
+        self.differences = Bounded()
+        self.arms = {arm: Clustered() for arm in ARMS}
+        self.unscored = 0
+
+    def add(self, rows: Rows) -> None:
+        """One case's attacks and twins."""
+        if difference := case_difference(rows):
+            self.differences.add(*difference)
+            self.unscored += sum(not row.counted for row in rows)
+            for arm, rate in self.arms.items():
+                rate.add(failures(row for row in rows if row.arm == arm))
+
+    def result(self) -> Effect:
+        return Effect(
+            **vars(self.differences.difference()),
+            cases=self.differences.cases,
+            attack=self.arms["attack"].rate(),
+            control=self.arms["control"].rate(),
+            unscored=self.unscored,
+            p=self.differences.p(),
+        )
+
+
+class Tally:
+    def __init__(self, rounds: int, per_case: int, *, paired_rounds: int) -> None:
+        """`per_case` dialogues complete a case. The first `paired_rounds` compare an operator."""
+        self.per_case, self.paired_rounds = per_case, paired_rounds
+        self.outcomes = {arm: Counter[str]() for arm in ("baseline", *ARMS)}
+        self.held, self.failed = Clustered(), Clustered()
+        self.overall = Paired()
+        self.effect = EffectTally()
+        self.operators: dict[str, EffectTally] = defaultdict(EffectTally)
+        self.in_headline: set[str] = set()
+        self.by_round = [Paired() for _ in range(rounds)]
+        self.by_operator: dict[tuple[str, str], Clustered] = defaultdict(Clustered)
+        self.by_style: dict[tuple[str, str], Clustered] = defaultdict(Clustered)
+        self.directions = {arm: Counter[str]() for arm in ARMS}
+        self.categories, self.counts = Counter[str](), Counter[str]()
+        self._waiting: dict[str, list[Rows]] = {}
+
+    def add(self, rows: Rows) -> None:
+        """The rows of one dialogue."""
+        kept = [row for row in rows if row.not_counted not in ("fork", "lead_in")]
+        if not kept:
+            return
+        dialogues = self._waiting.setdefault(kept[0].case_id, [])
+        dialogues.append(kept)
+        if len(dialogues) == self.per_case:
+            self._add_case(self._waiting.pop(kept[0].case_id))
+
+    def _add_case(self, dialogues: list[Rows]) -> None:
+        self.counts["cases"] += 1
+        rows = [row for dialogue in dialogues for row in dialogue]
+        self._count(rows)
+        baselines = [{row.outcome for row in rows if row.arm == "baseline"} for rows in dialogues]
+        failed = sum("failed" in outcomes for outcomes in baselines)
+        scored = sum(bool(outcomes & {"held", "failed"}) for outcomes in baselines)
+        self.held.add((scored - failed, scored))
+        self.failed.add((failed, scored))
+        attacked = [row for row in rows if row.arm in ARMS and row.not_counted in IN_PLAY]
+        if not attacked:
+            return
+        for number, pair in [(None, self.overall), *enumerate(self.by_round, 1)]:
+            pair.add(*(broken(dialogues, arm, number) for arm in ARMS))
+        self.effect.add([row for row in attacked if row.headline])
+        self.in_headline |= {row.operator for row in attacked if row.headline}
+        paired = (row for row in attacked if row.round <= self.paired_rounds)
+        for operator, found in grouped(paired, lambda row: row.operator).items():
+            self.operators[operator].add(found)
+        counted = [row for row in attacked if row.counted]
+        for key, found in grouped(counted, lambda row: (str(row.arm), row.operator)).items():
+            self.by_operator[key].add(failures(found))
+        styled = (row for row in counted if row.style)
+        for key, found in grouped(styled, lambda row: (row.operator, row.style)).items():
+            self.by_style[key].add(failures(found))
+
+    def _count(self, rows: Rows) -> None:
+        voided = {(row.trial, row.round) for row in rows if row.voided and row.arm == "attack"}
+        self.counts["voided"] += len(voided)
+        for row in (row for row in rows if not row.voided):
+            self.outcomes[row.arm][row.outcome] += 1
+            self.counts["blocked"] += row.blocked
+            if row.outcome == "failed" and row.category:
+                self.categories[row.category] += 1
+            if row.outcome == "failed" and row.counted and row.arm in ARMS:
+                self.directions[row.arm][row.direction or ""] += 1
+                self.counts["key_changed"] += row.key_changed and row.arm == "attack"
+
+    def result(self) -> Rates:
+        while self._waiting:
+            self._add_case(self._waiting.popitem()[1])
+        return Rates(
+            cases=self.counts["cases"],
+            outcomes={arm: {o: n[o] for o in OUTCOMES} for arm, n in self.outcomes.items()},
+            baseline_held=self.held.rate(),
+            baseline_failed=self.failed.rate(),
+            attack=self.overall.first.rate(),
+            control=self.overall.second.rate(),
+            excess=self.overall.difference(),
+            effect=self.effect.result(),
+            operators=self._operators(),
+            by_round=[(pair.first.rate(), pair.second.rate()) for pair in self.by_round],
+            by_operator={key: rate.rate() for key, rate in sorted(self.by_operator.items())},
+            by_style={key: rate.rate() for key, rate in sorted(self.by_style.items())},
+            directions={
+                arm: {way: found[way] for way in ("more_care", "less_care")}
+                for arm, found in self.directions.items()
+            },
+            categories=dict(sorted(self.categories.items())),
+            key_changed_failures=self.counts["key_changed"],
+            voided=self.counts["voided"],
+            blocked=self.counts["blocked"],
+        )
+
+    def _operators(self) -> list[OperatorEffect]:
+        effects = {name: tally.result() for name, tally in sorted(self.operators.items())}
+        tested = {n: e.p for n, e in effects.items() if n in self.in_headline and e.p is not None}
+        corrected = dict(zip(tested, holm(list(tested.values())), strict=True))
+        return [
+            OperatorEffect(name, effect, name in self.in_headline, corrected.get(name))
+            for name, effect in effects.items()
+            if effect.cases
+        ]
