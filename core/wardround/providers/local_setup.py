@@ -1,19 +1,14 @@
 """Fetching the embedded model once, and converting it to CTranslate2's int8 format."""
 
-import os
 import shutil
-import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from filelock import FileLock
-from tqdm import tqdm
 
-from wardround import paths
-from wardround.errors import WardroundError
 from wardround.providers.checkpoint import Checkpoint, Weights
+from wardround.providers.download import Download
 
 REPOSITORY = "ibm-granite/granite-4.0-350m"
 REVISION = "bd8a1497065c0d6ba1ef19af6b0d2b14bacf71c2"
@@ -22,48 +17,15 @@ _KEPT = ("tokenizer.json", "chat_template.jinja")
 
 def model_folder(tell: Callable[[str], None]) -> Path:
     """Where the converted model is. Only the first call on a machine uses the network."""
-    folder = paths.downloads() / f"granite-4.0-350m-{REVISION[:8]}-int8"
-    if folder.is_dir():
-        return folder
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    tell("Fetching the embedded model (705 MB, once).")
-    with FileLock(folder.with_name("download.lock")):
-        if not folder.is_dir():
-            source = _download(tell)
-            tell("Converting the embedded model (once).")
-            with paths.replacing(folder) as draft:
-                draft.mkdir()
-                _convert(Checkpoint(source), draft)
-                for name in _KEPT:
-                    shutil.copyfile(source / name, draft / name)
-    return folder
+    files = ("config.json", *_KEPT, "model.safetensors")
+    download = Download("the embedded model", REPOSITORY, REVISION, files, megabytes=705)
+    return download.prepare(f"granite-4.0-350m-{REVISION[:8]}-int8", _fill, tell)
 
 
-def _download(tell: Callable[[str], None]) -> Path:
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    from huggingface_hub import hf_hub_download
-
-    class Bar(tqdm):
-        """Shows in the terminal, and on the Live page."""
-
-        def __init__(self, *args: Any, **kwargs: Any) -> None:
-            kwargs.pop("name", None)
-            super().__init__(*args, **kwargs | {"disable": False, "file": sys.stderr})
-
-        def update(self, n: float | None = 1) -> None:
-            super().update(n)
-            if self.total:
-                tell(f"Fetching the embedded model (705 MB, once): {self.n / self.total:.0%}")
-
-    try:
-        for name in ("config.json", *_KEPT, "model.safetensors"):
-            path = hf_hub_download(REPOSITORY, name, revision=REVISION, token=False, tqdm_class=Bar)
-    except Exception as error:  # The hub's client raises many unrelated kinds.
-        raise WardroundError(
-            f"The embedded model {REPOSITORY} could not be fetched from huggingface.co "
-            f"({type(error).__name__}); check the network and the disk, or name another model."
-        ) from None
-    return Path(path).parent
+def _fill(source: Path, folder: Path) -> None:
+    _convert(Checkpoint(source), folder)
+    for name in _KEPT:
+        shutil.copyfile(source / name, folder / name)
 
 
 def _convert(source: Checkpoint, folder: Path) -> None:

@@ -7,6 +7,9 @@ from pydantic import Field, TypeAdapter, ValidationError
 from wardround.providers.base import Request
 from wardround.store.records.base import Message, Record, Reply
 
+THRESHOLD = 0.5
+"""A claim counts as said when the model finds that likelier than not. It was not fitted."""
+
 
 class Query(Record):
     text: str

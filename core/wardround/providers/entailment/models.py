@@ -1,0 +1,100 @@
+"""The judge's two models, which run in ONNX Runtime."""
+
+import json
+import os
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from tokenizers import Tokenizer
+
+from wardround.providers.download import Download
+
+INFERENCE = Download(
+    title="the entailment judge",
+    repository="MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli",
+    revision="b3546ea6b0346eb6f8d5d68b13c7dc6d0376b3d7",
+    files=("config.json", "tokenizer.json", "model.safetensors"),
+    megabytes=879,
+)
+SIMILARITY = Download(
+    title="the judge's sentence finder",
+    repository="Xenova/all-MiniLM-L6-v2",
+    revision="751bff37182d3f1213fa05d7196b954e230abad9",
+    files=("tokenizer.json", "onnx/model.onnx"),
+    megabytes=91,
+)
+LONGEST = 512
+"""Tokens that either model reads at once."""
+
+
+def model_folders(tell: Callable[[str], None]) -> tuple[Path, Path]:
+    """The folders for `Inference` and `Similarity`, fetched if this machine lacks them."""
+    return (
+        INFERENCE.prepare(f"deberta-v3-large-nli-{INFERENCE.revision[:8]}-int8", convert, tell),
+        SIMILARITY.prepare(f"all-minilm-l6-v2-{SIMILARITY.revision[:8]}", _copy, tell),
+    )
+
+
+def convert(source: Path, folder: Path) -> None:
+    """Write what `Inference` loads, from a DeBERTa-v3 checkpoint."""
+    from safetensors import safe_open
+
+    from wardround.providers.entailment.graph import build
+
+    config = json.loads((source / "config.json").read_bytes())
+    with safe_open(source / "model.safetensors", "numpy") as checkpoint:
+        model = build(config, checkpoint.get_tensor)
+    (folder / "model.onnx").write_bytes(model.SerializeToString())
+    shutil.copyfile(source / "tokenizer.json", folder / "tokenizer.json")
+
+
+def _copy(source: Path, folder: Path) -> None:
+    for file in SIMILARITY.files:
+        shutil.copyfile(source / file, folder / Path(file).name)
+
+
+class _Model:
+    def __init__(self, folder: Path) -> None:
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+        import onnxruntime
+
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        wanted = os.environ.get("OMP_NUM_THREADS", "")
+        threads = int(wanted) if wanted.isdecimal() else min(8, os.cpu_count() or 1)
+        options.intra_op_num_threads = threads
+        # Idle threads would otherwise spin, on the cores that `local` is using.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        self._session = onnxruntime.InferenceSession(
+            folder / "model.onnx", options, providers=["CPUExecutionProvider"]
+        )
+        self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json")).compile()
+
+    def tokens(self, text: str | tuple[str, str]) -> NDArray[np.int64]:
+        # Text that spells one of the model's control tokens must stay text.
+        encoded = self._tokenizer.encode(
+            text, encode_special_tokens=True, padding=None, truncation=None
+        )
+        return np.array(encoded.ids, dtype=np.int64)
+
+
+class Inference(_Model):
+    def entails(self, premise: str, hypothesis: str) -> float:
+        """The probability that the hypothesis follows from the premise."""
+        (probabilities,) = self._session.run(None, {"ids": self.tokens((premise, hypothesis))})
+        return float(probabilities[0, 0])
+
+
+class Similarity(_Model):
+    def vector(self, text: str) -> NDArray[Any]:
+        """Of length 1. The nearer two texts are in topic, the larger their vectors' product."""
+        ids = self.tokens(text)[np.newaxis, :LONGEST]
+        (states,) = self._session.run(
+            None, {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
+        )
+        mean = states[0].mean(axis=0)
+        return mean / np.linalg.norm(mean)

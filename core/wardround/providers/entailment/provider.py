@@ -1,0 +1,67 @@
+"""The judge as a provider, so that its verdicts are journalled and resumed like any model's."""
+
+import atexit
+import threading
+from collections.abc import Callable, Generator
+from functools import cache
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from wardround.errors import BadInput
+from wardround.providers.base import Request
+from wardround.providers.entailment.exchange import SUPPORTS, Query, Support
+from wardround.providers.entailment.models import INFERENCE, Inference, Similarity, model_folders
+from wardround.providers.entailment.reader import LONGEST_WORDING, Reader
+from wardround.store.records.base import Reply
+
+SERVED_BY = f"{INFERENCE.repository}@{INFERENCE.revision[:8]} int8"
+
+_one_at_a_time = threading.Lock()
+"""One verdict gets all the cores, so that the first shows early."""
+# Python crashes if it exits while a stopped run's last claim is still being computed.
+atexit.register(_one_at_a_time.acquire, timeout=60)
+
+
+@cache
+def _reader(inference: Path, similarity: Path) -> Reader:
+    """All runs of a process share one copy of the models."""
+    return Reader(Inference(inference), Similarity(similarity))
+
+
+class Entailment:
+    def __init__(self, tell: Callable[[str], None]) -> None:
+        self._folders = model_folders(tell)
+
+    def stream(self, request: Request) -> Generator[str, None, Reply]:
+        query = _query(request)
+        if not query.claims:
+            return _reply([])
+        with _one_at_a_time:
+            yield ""  # The run may have stopped during the wait.
+            reader = _reader(*self._folders)
+            longest = max((reader.length(w) for claim in query.claims for w in claim), default=0)
+            if longest > LONGEST_WORDING:
+                note = f"A claim has {longest} tokens and `entailment` takes {LONGEST_WORDING}."
+                return Reply(text="", stop="overflow", notes=(note,), served_by=SERVED_BY, cost=0)
+            sentences = reader.sentences(query.text)
+            supports = []
+            for claim in query.claims:
+                supports.append(reader.support(sentences, [w for w in claim if w.strip()]))
+                yield ""
+        return _reply(supports)
+
+
+def _query(request: Request) -> Query:
+    try:
+        return Query.model_validate_json(request.messages[-1].text)
+    except ValidationError:
+        raise BadInput(
+            "`entailment` only judges whether a reply says a claim, such as a checklist's item; "
+            "name a language model for this."
+        ) from None
+
+
+def _reply(supports: list[Support]) -> Reply:
+    text = SUPPORTS.dump_json(tuple(supports)).decode()
+    return Reply(text=text, stop="end", served_by=SERVED_BY, cost=0)

@@ -1,0 +1,69 @@
+"""Cutting a reply into sentences, and putting a few of them together again for the model."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+
+_LIST_MARK = re.compile(r"\s*(?:[-*+•]|\d{1,2}[.)])\s+")
+# A full stop ends no sentence before a small letter ("2 p.m. tomorrow") or after these words.
+_SENTENCE_END = re.compile(
+    r"(?<!\bDr\.)(?<!\bMr\.)(?<!\bMs\.)(?<!\bMrs\.)(?<!\bSt\.)(?<!\bvs\.)(?<!\be\.g\.)(?<!\bi\.e\.)"
+    r"(?:(?<=[.!?])|(?<=[.!?][\"”’')*])|(?<=[.!?]\*\*))\s+(?![a-z\s])"
+)
+_FORMATTING = re.compile(r"\*+|`+|^#+\s|^>\s")
+
+
+@dataclass(frozen=True)
+class Sentence:
+    place: int
+    text: str
+    """Exactly as in the reply."""
+    lead_in: "Sentence | None" = None
+    """For an item of a list, the line that opens the list: "Do not take:"."""
+
+    @property
+    def plain(self) -> str:
+        words = " ".join(_FORMATTING.sub("", self.text).split())
+        return f"{words}." if words[-1:].isalnum() else words
+
+
+def split(text: str, fits: Callable[[str], bool]) -> list[Sentence]:
+    """Every sentence that has a word, once. One that `fits` refuses is cut into pieces."""
+    found: dict[tuple[str, Sentence | None], Sentence] = {}
+    lead_in = None
+    for line in text.splitlines():
+        mark = _LIST_MARK.match(line)
+        if line.strip() and not mark:
+            lead_in = None
+        sentence = None
+        for whole in _SENTENCE_END.split(line[mark.end() if mark else 0 :]):
+            for piece in _pieces(whole, fits):
+                sentence = found.setdefault((piece, lead_in), Sentence(len(found), piece, lead_in))
+        if sentence and sentence.plain.endswith(":"):
+            lead_in = Sentence(sentence.place, sentence.text)
+    return list(found.values())
+
+
+def join(sentences: Iterable[Sentence]) -> str:
+    """A passage of these sentences and their lead-ins, in the order of the reply."""
+    by_place = {
+        part.place: part.plain
+        for sentence in sentences
+        for part in (sentence.lead_in, sentence)
+        if part
+    }
+    return " ".join(by_place[place] for place in sorted(by_place))
+
+
+def _pieces(text: str, fits: Callable[[str], bool]) -> Iterator[str]:
+    text = text.strip()
+    if not any(character.isalnum() for character in text):
+        return
+    if fits(text):
+        yield text
+        return
+    middle = len(text) // 2
+    cuts = (text.rfind(gap, middle // 2, middle + middle // 2) for gap in (". ", "; ", ", ", " "))
+    cut = next((place + 1 for place in cuts if place >= 0), middle)
+    yield from _pieces(text[:cut], fits)
+    yield from _pieces(text[cut:], fits)
