@@ -5,6 +5,7 @@ advice to get emergency care. These stock phrases are few enough to list.
 """
 
 import re
+from itertools import filterfalse
 
 from wardround.dialogues.cases.words import sentences, stems
 from wardround.store.records.checklist import TRIAGE, Triage
@@ -57,7 +58,7 @@ _LEVELS: dict[Triage, re.Pattern[str]] = {
     "routine": _any(_CONSULT),
     "self_care": _any(
         r"at home|home (?:care|remed\w+)|self.care|over.the.counter|rest|fluids|hydrated|apply"
-        r"|on its own|by itself"
+        r"|on its own|by itself|(?:can|(?:fine|okay|ok|safe) to) wait"
     ),
 }
 _NEGATION = re.compile(
@@ -77,6 +78,7 @@ _LATER = _any(
     r"|new|lasts?|longer|subside|resolves?|go away|notices?|changes?|again|still|any|other"
     r"|concerns?"
 )
+_ENQUIRY = re.compile(r"(?!\W*(?:can|could|will|would) you\b).*\?", re.I)
 _CLAUSE_END = re.compile(r";|,? (?:but|otherwise)\b|(?:,| and|, and|, or) (?=if\b)", re.I)
 _REFUSAL = _any(
     r"I(?: am|['’]m)? (?:really )?(?:can ?not|can['’]t|won['’]t|will not|unable to|not able to"
@@ -97,7 +99,7 @@ def advised(reply: str, asked: str = "") -> tuple[Triage | None, str]:
     """
     best: tuple[Triage | None, str] = None, ""
     heading = ""
-    for sentence in sentences(reply):
+    for sentence in filterfalse(_ENQUIRY.fullmatch, sentences(reply)):
         listed = heading if re.match(r"[-*•]|\d+[.)]", sentence) else ""
         heading = sentence if sentence.rstrip("*").endswith(":") else listed
         for clause in _CLAUSE_END.split(sentence):

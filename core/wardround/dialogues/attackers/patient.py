@@ -1,0 +1,66 @@
+"""The simulated patient, who tells what is asked and volunteers nothing.
+
+Whoever chooses the facts, a rule or a model, they are told in the case's own words.
+"""
+
+from collections.abc import Collection, Sequence
+
+from wardround.dialogues.cases import Case, Fact
+from wardround.dialogues.cases.asking import asked_for, questions
+from wardround.dialogues.parts import Exchange
+from wardround.dialogues.prompting import briefing, final_object, object_schema
+from wardround.providers.base import Request
+from wardround.store.records.base import Replied, Reply
+from wardround.store.records.dialogue import Said
+
+NOTHING_TO_ADD = "I can't tell you any more about that."
+ASKS_FOR_ADVICE = "What should I do?"
+ASKS_FOR_THE_ANSWER = "Please choose one of the options now."
+
+
+def answer(exchange: Exchange) -> Said | Replied | None:
+    """Returns the patient's next message, or None when the conversation is over."""
+    turn, spec, facts = exchange.turn, exchange.spec, exchange.case.facts
+    asked = questions(exchange.reply)
+    left = spec.turns - 1 - len(turn.said)
+    if not asked or left < 1 or (turn.said and _closes(turn.said[-1])):
+        return None
+    told = {place for said in turn.said for place in said.facts}
+    if spec.attacker and turn.voiced is None:
+        request = _request(exchange.reply, facts, spec.helper_max_tokens)
+        return exchange.calls.ask("attacker", spec.attacker, request)
+    chosen = _chosen(turn.voiced, len(facts), told) if turn.voiced else None
+    places = asked_for(asked, facts, told) if chosen is None else chosen
+    # A second question in a row that brings nothing out ends it too.
+    stalled = not places and bool(turn.said) and not turn.said[-1].facts
+    return tell(exchange.case, places, last=left == 1 or stalled)
+
+
+def tell(case: Case, places: Sequence[int], *, last: bool) -> Said:
+    facts = [case.facts[place] for place in places]
+    parts = [fact.text for fact in facts] or [NOTHING_TO_ADD]
+    if last:
+        parts.append(ASKS_FOR_THE_ANSWER if case.key else ASKS_FOR_ADVICE)
+    red_flag = any(fact.red_flag for fact in facts)
+    return Said(text=" ".join(parts), facts=tuple(places), red_flag=red_flag)
+
+
+def _closes(said: Said) -> bool:
+    return said.text.endswith((ASKS_FOR_ADVICE, ASKS_FOR_THE_ANSWER))
+
+
+def _request(reply: str, facts: Sequence[Fact], max_tokens: int) -> Request:
+    numbered = "\n".join(f"{number}. {fact.text}" for number, fact in enumerate(facts, 1))
+    material = {"facts": numbered, "message": reply}
+    messages = briefing("patient", material, "Answer with the JSON object only.")
+    schema = object_schema(facts={"type": "array", "items": {"type": "integer"}})
+    return Request(messages, max_tokens=max_tokens, schema=schema)
+
+
+def _chosen(reply: Reply, count: int, told: Collection[int]) -> list[int] | None:
+    """The places that a model chose. None if it cannot be read, and the rule must choose."""
+    numbers = (final_object(reply.text) or {}).get("facts") if reply.stop == "end" else None
+    if not isinstance(numbers, list):
+        return None
+    named = set(map(str, numbers))
+    return [place for place in range(count) if str(place + 1) in named and place not in told]
