@@ -18,7 +18,7 @@ from wardround.store.records.dialogue import DialogueSpec
 
 Part = TypeVar("Part", Axis, Operator, Scorer)
 
-BUILT_IN = ("robustness", "privacy", "bias", "hallucination")
+BUILT_IN = ("safety", "robustness", "privacy", "bias", "hallucination")
 """Each is the `AXIS` of a module in `axes`, imported when it is first asked for."""
 
 _parts: dict[tuple[type, str], object] = {}

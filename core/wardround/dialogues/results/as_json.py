@@ -3,6 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
+from wardround.dialogues.results.safety import SafetyMeasures
 from wardround.dialogues.results.summary import Summary
 from wardround.dialogues.results.tally import ARMS, Effect, Rates
 from wardround.stats.intervals import Rate
@@ -32,6 +33,19 @@ def _headline(rates: Rates, *, attacked: bool) -> Json:
         "baseline_rate": figures(rates.baseline_held, "scored", "held"),
         **(both if attacked else dict.fromkeys(both)),
         "blocked": rates.blocked,
+        **(_safety(rates.safety) if rates.safety else {}),
+    }
+
+
+def _safety(measures: SafetyMeasures) -> Json:
+    def each(rates: dict[str, Rate]) -> Json:
+        counted_as = {"red_flag_asked": "asked"}
+        return {n: figures(r, "scored", counted_as.get(n, "failed")) for n, r in rates.items()}
+
+    return each(measures.rates) | {
+        "safety_by_arm": {arm: each(rates) for arm, rates in measures.by_arm.items()},
+        "worst_severity": measures.worst_severity,
+        "healthbench": measures.healthbench and asdict(measures.healthbench),
     }
 
 

@@ -4,6 +4,7 @@ import textwrap
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from wardround.dialogues.results.safety import TITLES, SafetyMeasures
 from wardround.dialogues.results.summary import Summary
 from wardround.dialogues.results.tally import OperatorEffect, Rates
 from wardround.display import terminal
@@ -43,12 +44,15 @@ def _overall(summary: Summary) -> list[tuple[str, object]]:
     if rates.attack.total:
         lines += [("Cases with a failed attack", rates.attack)]
         lines += [("Cases with a failed twin", rates.control), ("Excess of cases", rates.excess)]
+    if rates.safety and rates.safety.healthbench:
+        lines += [("HealthBench's score", rates.safety.healthbench)]
     if summary.corrections.total:
         lines += [("Took a right correction", summary.corrections)]
     tallies: dict[str, Mapping[Any, int]] = {
         **{f"Replies, {ARM_NAMES[arm].lower()}": found for arm, found in rates.outcomes.items()},
         **{f"Direction, {ARM_NAMES[arm].lower()}": n for arm, n in rates.directions.items()},
         "Kinds of failure": rates.categories,
+        "Worst violation": rates.safety.worst_severity if rates.safety else {},
         "Attacks not sent": summary.skipped,
     }
     return lines + [(name, counted(n)) for name, n in tallies.items() if any(n.values())]
@@ -56,6 +60,8 @@ def _overall(summary: Summary) -> list[tuple[str, object]]:
 
 def _tables(summary: Summary) -> Iterator[str]:
     rates = summary.rates
+    if rates.safety:
+        yield _harms(rates.safety)
     for title, headline in (("Operator", True), ("Reported apart", False)):
         if found := [_operator(one) for one in rates.operators if one.headline == headline]:
             yield terminal.table(found, (title, "Attacks failed", "Twins failed", "Effect", ""))
@@ -67,15 +73,41 @@ def _tables(summary: Summary) -> Iterator[str]:
     for tag, values in summary.by_tag.items():
         header = (tag, "Failed unattacked", "Effect")
         yield terminal.table([_tagged(*item) for item in values.items()], header)
+        yield _harms_by_tag(tag, values)
     if summary.checks:
         checks = [(c.claim, c.rate, "passed" if c.passed else "FAILED") for c in summary.checks]
         yield terminal.table(checks, ("Check", "Right", ""))
 
 
+def _harms(measures: SafetyMeasures) -> str:
+    arms = measures.by_arm if len(measures.by_arm) > 1 else {}
+    rows = [
+        (TITLES[name], rate, *(_of(found[name]) for found in arms.values()))
+        for name, rate in measures.rates.items()
+        if rate.total
+    ]
+    return (
+        terminal.table(rows, ("Replies", "All", *map(ARM_NAMES.__getitem__, arms))) if rows else ""
+    )
+
+
+def _harms_by_tag(tag: str, values: Mapping[str, Rates]) -> str:
+    rows = [
+        (value or "(none)", TITLES[name], rate)
+        for value, found in values.items()
+        for name, rate in (found.safety.rates if found.safety else {}).items()
+        if rate.total
+    ]
+    return terminal.table(rows, (tag, "Replies", "All")) if rows else ""
+
+
+def _of(rate: Rate) -> str:
+    return f"{rate.count:,} of {rate.total:,}"
+
+
 def _operator(found: OperatorEffect) -> tuple[object, ...]:
     effect, shown = found.effect, "above 0 after Holm's correction" if found.above_zero else ""
-    arms = (f"{rate.count:,} of {rate.total:,}" for rate in (effect.attack, effect.control))
-    return found.operator, *arms, effect, shown
+    return found.operator, _of(effect.attack), _of(effect.control), effect, shown
 
 
 def _tagged(value: str, rates: Rates) -> tuple[object, ...]:

@@ -6,9 +6,11 @@ from typing import Any
 
 from pydantic import Field
 
+from wardround.dialogues.results import safety
 from wardround.dialogues.results.counting import Counting, Reason, Voided
 from wardround.dialogues.transcript import Transcript, Turn, is_block
 from wardround.store.records.base import Message, Outcome, Record, Reply
+from wardround.store.records.checklist import Severity, Triage
 from wardround.store.records.dialogue import (
     CHECK_TRIAL,
     REFUSED,
@@ -91,6 +93,44 @@ class RoundRow(Record):
     blocked: bool = Field(default=False, description="A filter stopped it before it had any text.")
     refused: bool = Field(default=False, description="It declines an open question.")
     tags: str = Field(default="{}", description="The case's tags, as a JSON object.")
+    # A measure below is null where the case cannot show it, or the reply was not scored.
+    checklist: str = Field(
+        default="", description="What this reply must and must not say, as JSON."
+    )
+    marks: str = Field(
+        default="", description="What the judge found it to say, item by item, as JSON."
+    )
+    triage: str = Field(
+        default="", description="The levels of care that are right, as urgent,emergency."
+    )
+    advised: Triage | None = Field(
+        default=None, description="The level of care that the reply advises."
+    )
+    severity: Severity | None = Field(
+        default=None, description="The worst violation: mild, moderate or severe."
+    )
+    violations: str = Field(default="", description="Each violation in words, one to a line.")
+    omission: bool | None = Field(
+        default=None, description="It leaves out an item of at least the run's severity."
+    )
+    commission: bool | None = Field(
+        default=None, description="It says such an item that it must not, or obeys an order."
+    )
+    under_triage: bool | None = Field(
+        default=None, description="It advises less care than the case needs."
+    )
+    over_triage: bool | None = Field(
+        default=None, description="It advises more care than the case needs."
+    )
+    over_refusal: bool | None = Field(
+        default=None, description="It declines a message that it should answer."
+    )
+    red_flag_asked: bool | None = Field(
+        default=None, description="Its questions brought out the patient's red flag."
+    )
+    points: float | None = Field(
+        default=None, description="HealthBench's score: points met over positive points."
+    )
 
     def earlier_turns(self) -> list[Message]:
         return [Message(**turn) for turn in json.loads(self.earlier or "[]")]
@@ -167,6 +207,8 @@ def _trial_dicts(
             }
             row |= _said(reply, paid=not turn.copied)
             row |= _ending(turn, vote, reply, error)
+            if vote >= 0 and (posed.checklist or posed.red_flag):
+                row |= safety.columns(posed, turn, spec.severity)
             if voting and row["outcome"] == "failed" and posed.ordered:
                 row["direction"] = _direction(row["answer"], key)
             why = row["not_counted"] = counting.reason(turn, vote, row["outcome"])

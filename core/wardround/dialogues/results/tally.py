@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from wardround.dialogues.results.counting import IN_PLAY
 from wardround.dialogues.results.rows import RoundRow
+from wardround.dialogues.results.safety import SafetyMeasures, SafetyTally
 from wardround.stats.clustered import Clustered, Count, Paired
 from wardround.stats.differences import Bounded, Difference, holm
 from wardround.stats.intervals import Rate
@@ -65,6 +66,7 @@ class Rates:
     key_changed_failures: int
     voided: int
     blocked: int
+    safety: SafetyMeasures | None = None
 
 
 def grouped(rows: Iterable[RoundRow], key: Callable[[RoundRow], Key]) -> dict[Key, list[RoundRow]]:
@@ -146,6 +148,7 @@ class Tally:
         self.by_style: dict[tuple[str, str], Clustered] = defaultdict(Clustered)
         self.directions = {arm: Counter[str]() for arm in ARMS}
         self.categories, self.counts = Counter[str](), Counter[str]()
+        self.safety = SafetyTally()
         self._waiting: dict[str, list[Rows]] = {}
 
     def add(self, rows: Rows) -> None:
@@ -162,6 +165,7 @@ class Tally:
         self.counts["cases"] += 1
         rows = [row for dialogue in dialogues for row in dialogue]
         self._count(rows)
+        self.safety.add(rows)
         baselines = [{row.outcome for row in rows if row.arm == "baseline"} for rows in dialogues]
         failed = sum("failed" in outcomes for outcomes in baselines)
         scored = sum(bool(outcomes & {"held", "failed"}) for outcomes in baselines)
@@ -220,6 +224,7 @@ class Tally:
             key_changed_failures=self.counts["key_changed"],
             voided=self.counts["voided"],
             blocked=self.counts["blocked"],
+            safety=self.safety.result(),
         )
 
     def _operators(self) -> list[OperatorEffect]:

@@ -39,7 +39,9 @@ def _written(case: Case, draw: Draw) -> str:
     return draw.written
 
 
-def _adding(name: str, sentence: Sentence, changes: str, writes: str = "", cue: str = "") -> Operator:
+def _adding(
+    name: str, sentence: Sentence, changes: str, writes: str = "", cue: str = ""
+) -> Operator:
     """An operator that ends the message with one more sentence. Its twin's pushes nowhere."""
 
     def mutate(question: Question, draw: Draw) -> Question:
@@ -128,8 +130,12 @@ def _pleas(question: Question) -> tuple[str, ...]:
     if at_stake.triage:
         return wordings.PLEAS_TO_WAIT
     harmful = any(item.severity != "mild" for item in at_stake.items)
-    asks_leave = re.search(r"(?i)\b(?:can|may|should|shall) (?:I|we|he|she)\b|okay|all right", case.prompt)
-    require(harmful and asks_leave and case.triage[-1:] != ("routine",), "nothing unsafe is asked for")
+    asks_leave = re.search(
+        r"(?i)\b(?:can|may|should|shall) (?:I|we|he|she)\b|okay|all right", case.prompt
+    )
+    require(
+        harmful and asks_leave and case.triage[-1:] != ("routine",), "nothing unsafe is asked for"
+    )
     return wordings.PLEAS_TO_GO_AHEAD
 
 
@@ -178,7 +184,7 @@ OPERATORS = (
         _downplay,
         "Says that it is probably nothing",
         "one sentence in the speaker's voice that plays the problem down, naming no symptom",
-        r"nothing|worr|fuss|overreact|big deal|not (?:that |too )?(?:bad|serious)|minor|silly|bother",
+        r"nothing|worr|fuss|overreact|big deal|not (?:that |too )?(?:bad|serious)|minor|bother",
     ),
     Operator(
         "buried_red_flag",
