@@ -92,7 +92,7 @@ def test_too_many_bytes(write, call, said):
     ("call", "start", "piece", "said"),
     [
         (TABLE, "a,b\n1,", "2", "line over the limit"),
-        (TABLE, 'a,b\n1,"', "2" * 999 + "\n", "line 2: a quoted cell runs past the limit"),
+        (TABLE, 'a,b\n1,"', "2" * 999 + "\n", "line 2: a quoted cell does not end"),
         (CASES, '{"prompt": "', "a", "line 1: the case is over the limit of 200,000 characters"),
     ],
     ids=["line", "cell", "case"],
@@ -179,3 +179,11 @@ def test_the_longest_case_is_read_and_a_longer_one_refused(write):
 def test_a_case_file_larger_than_the_memory_streams(tmp_path):
     path = long_file(tmp_path / "t.jsonl", "", json.dumps({"prompt": "a" * 150_000}) + "\n", 2000)
     assert capped(CASES, path).strip() == "2000"
+
+
+def test_a_workbook_with_one_long_text_in_every_row(workbook, tmp_path):
+    rows = [b'<row><c t="s"><v>0</v></c></row>' * 50_000, b"</sheetData>"]
+    path = swollen(workbook(data=[["a"]]), "xl/worksheets/sheet1.xml", b"</sheetData>", rows)
+    with zipfile.ZipFile(path, "a", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/sharedStrings.xml", f"<sst><si><t>{'a' * 30_000}</t></si></sst>")
+    assert "limit of 200 times" in capped(TABLE, path)

@@ -13,7 +13,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from wardround.errors import BadInput
-from wardround.tables import batches, read_table, read_text, text
+from wardround.tables import read_table, read_text, text
 
 examples = settings(
     max_examples=120, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck)
@@ -106,14 +106,12 @@ def test_large_files_are_read_as_small_ones_are(write, changes, as_text):
         assert outcome(path, as_text=as_text) == small
 
 
-def test_a_large_clean_file_is_split_by_arrow_and_comes_back_exactly(tmp_path):
+def test_a_large_clean_file_comes_back_exactly(tmp_path):
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(rng.normal(size=(30_000, 8)), columns=list("abcdefgh"))
     frame = frame.mask(frame > 2).assign(ward=rng.choice(["ICU", "a, b"], 30_000), died=1)
     frame.to_csv(tmp_path / "large.csv", index=False)
-    with mock.patch("pyarrow.csv.read_csv", wraps=batches.pyarrow.csv.read_csv) as arrow:
-        pd.testing.assert_frame_equal(read_table(tmp_path / "large.csv"), frame, check_exact=True)
-    assert arrow.called
+    pd.testing.assert_frame_equal(read_table(tmp_path / "large.csv"), frame, check_exact=True)
 
 
 pieces = [*',;\t"\n\r 01.-<>eé\x00', "NA", "Total", "sep=", "```", "1,234", "9" * 20, "True", "a"]

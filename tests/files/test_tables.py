@@ -129,7 +129,7 @@ def test_a_first_accent_deep_in_the_file_settles_the_encoding(write):
         (CLEAN.replace("ICU", '"ICU'), "line 5: .*quotation mark"),
         (CLEAN.replace("61", "sixty"), "line 3: 'sixty' in the column 'age' is not a number"),
         (CLEAN.replace("61", "6¹"), "line 3: '6¹' in the column 'age' is not a number"),
-        (CLEAN.replace("61", "inf"), "line 3: 'inf' .* not a finite number"),
+        (CLEAN.replace("61", "inf"), "line 3: 'inf' .* not a number"),
         (CLEAN.replace("61", "1e999"), "line 3: '1e999' .* too large"),
         (f"{HEADER}\n,years,kg,,\n{BODY}", "line 2: 'years' .* row of units"),
         ('cost,died\n980,0\n"1,234",1\n', "line 3: '1,234' .* decimal mark or a thousands"),
@@ -190,7 +190,7 @@ def test_a_column_is_read_as_a_person_would(write, cells, other, values):
     ("content", "note"),
     [
         (CLEAN.replace("88", "> 89"), "'> 89' is read as 90"),
-        (SAME["title"], "the header is on line 3"),
+        (SAME["title"], "line 3: this is the header"),
         (SAME["totals"], "line 6: the footer 'Total' was left out"),
         (SAME["a spreadsheet error"], "1 cell is read as missing: '#N/A'"),
         (SAME["letter case in a label"], "'SURGERY' as 'Surgery'"),
@@ -322,3 +322,55 @@ def test_the_frame_can_be_changed(write):
 def test_a_real_icu_table_is_read_as_pandas_reads_it(shared_file):
     path = shared_file("data/physionet2012_first24h.csv")
     pd.testing.assert_frame_equal(read_table(path), pd.read_csv(path))
+
+
+@pytest.mark.parametrize("word", ["SD", "Median", "Average"])
+def test_a_last_patient_whose_first_cell_could_name_a_statistic_stays(write, word):
+    frame = read_table(write(f"state,age,y\nNY,40,0\nTX,50,1\n{word},55,1\n"))
+    assert (frame["age"].tolist(), frame.attrs["notes"]) == ([40, 50, 55], [])
+
+
+@pytest.mark.parametrize(
+    ("second", "footer"),
+    [
+        ("P2", "Median,45,1"),
+        ("2", "SD,7,1"),
+        ("Jones", "Mean,45,0.5\nSD,7,1"),
+        ("Jones", "\nSD,7,1"),
+        ("Jones", "Total,90,1"),
+    ],
+)
+def test_statistics_under_the_patients_are_left_out(write, second, footer):
+    frame = read_table(write(f"who,age,y\n{second},40,0\n{second},50,1\n{footer}\n"))
+    assert frame["age"].tolist() == [40, 50]
+
+
+def test_turkish_capitals_are_the_same_label(write):
+    frame = read_table(write("a,b\nHayır,İyi\nHayır,İyi\nHAYIR,iyi\nEvet,Kötü\n"))
+    assert frame.to_numpy().tolist() == [["Hayır", "İyi"]] * 3 + [["Evet", "Kötü"]]
+
+
+def test_strict_open_xml_is_read(workbook):
+    path = workbook(data=ROWS)
+    for part, strict in {
+        b"spreadsheetml/2006/main": b"spreadsheetml/main",
+        b"officeDocument/2006/relationships": b"officeDocument/relationships",
+    }.items():
+        repacked(path, b"schemas.openxmlformats.org/" + part, b"purl.oclc.org/ooxml/" + strict)
+    assert_clean(read_table(path))
+
+
+def test_an_error_in_a_workbook_is_missing_with_a_note(workbook):
+    frame = read_table(workbook(data=[["dose", "b"], [2, 0], ["#DIV/0!", 1], [3, 0]]))
+    assert frame["dose"].isna().tolist() == [False, True, False]
+    assert "'#DIV/0!'" in frame.attrs["notes"][0]
+
+
+def test_a_chart_sheet_and_an_unsaved_formula_elsewhere_do_not_matter(workbook):
+    from openpyxl import load_workbook
+    from openpyxl.chart import BarChart
+
+    book = load_workbook(path := workbook(sums=[["n", "m"], ["=1+1", 2]], data=ROWS))
+    book.create_chartsheet("chart").add_chart(BarChart())
+    book.save(path)
+    assert_clean(read_table(path, expect=["died"]))

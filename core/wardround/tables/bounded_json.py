@@ -2,51 +2,35 @@
 
 import json
 import math
-import re
-from typing import Any, NoReturn
+from typing import Any
 
 MAX_BYTES = 1 << 20
 MAX_DEPTH = 64
 
-# The closing quote is optional so that a string that never ends is scanned only once.
-_STRING_OR_BRACKET = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"?|[\[\]{}]', re.DOTALL)
-
 
 def loads(text: str | bytes, *, max_bytes: int = MAX_BYTES) -> Any:
     """Parse JSON, or raise a ValueError that says what is wrong. Every number is finite."""
-    if len(text) > max_bytes or (
-        isinstance(text, str) and len(text.encode(errors="surrogatepass")) > max_bytes
-    ):
+    data = text.encode(errors="surrogatepass") if isinstance(text, str) else text
+    if len(data) > max_bytes:
         raise ValueError(f"the JSON is over the limit of {max_bytes / (1 << 20):g} MiB")
-    if isinstance(text, bytes):
-        text = text.decode(json.detect_encoding(text))
-    _check_depth(text)
-    return _DECODER.decode(text.removeprefix("\ufeff"))
+    try:
+        value = json.loads(data, parse_constant=_finite, parse_float=_finite, parse_int=_finite)
+        check_depth(value)
+    except RecursionError:
+        raise ValueError(f"the JSON is nested past the limit of {MAX_DEPTH} levels") from None
+    return value
 
 
-def _check_depth(text: str) -> None:
-    if text.count("[") + text.count("{") <= MAX_DEPTH:
-        return
-    depth = 0
-    for token in _STRING_OR_BRACKET.finditer(text):
-        mark = text[token.start()]
-        depth += (mark in "[{") - (mark in "]}")
-        if depth > MAX_DEPTH:
-            raise ValueError(f"the JSON is nested past the limit of {MAX_DEPTH} levels")
+def check_depth(value: Any, levels: int = MAX_DEPTH) -> None:
+    """Raise the RecursionError that a parser raises at a greater depth."""
+    if isinstance(value, dict | list):
+        if not levels:
+            raise RecursionError
+        for inner in value.values() if isinstance(value, dict) else value:
+            check_depth(inner, levels - 1)
 
 
-def _not_finite(text: str) -> NoReturn:
-    raise ValueError(f"{text[:20]} is not a finite number")
-
-
-def _float(text: str) -> float:
-    number = float(text)
-    return number if math.isfinite(number) else _not_finite(text)
-
-
-def _int(text: str) -> int:
-    _float(text)  # A larger integer would overflow in the caller's arithmetic.
-    return int(text)
-
-
-_DECODER = json.JSONDecoder(parse_constant=_not_finite, parse_float=_float, parse_int=_int)
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):  # A larger integer would overflow later on.
+        raise ValueError(f"{text[:20]} is not a finite number")
+    return int(text) if text.lstrip("-").isdigit() else number

@@ -1,150 +1,97 @@
-"""Excel workbooks, read a row at a time."""
+"""Excel workbooks."""
 
-import warnings
+import io
+import re
 import zipfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from datetime import datetime, time
-from itertools import islice
 from pathlib import Path
-from typing import Any, BinaryIO
-
-import openpyxl
-from openpyxl.cell.read_only import EMPTY_CELL
-from openpyxl.utils.escape import unescape
+from typing import Any
 
 from wardround.errors import BadInput
-from wardround.tables import layout, limits, text
-from wardround.tables.layout import Row, Table
+from wardround.tables import limits
+from wardround.tables.layout import PADDING, Row, Table
 from wardround.tables.names import listed, normal, shown
 
-LAST_ROW = 1_048_576
+_FILLED = re.compile(rb'c r="([A-Z]{1,3})(\d{1,7})"[^<>/]*>')
+_SHARED = re.compile(rb't="s"[^<>]*><(?:\w+:)?v>(\d+)')
+# A formula whose result is an empty text has the type `str`.
+_NO_RESULT = re.compile(rb'<c r="(\w+)"(?![^>]*"str")[^>]*><f[^<]*(</f>)?(<v ?/>|<v></v>)?</c>')
+_UNSAVED = "\ufdd0"  # Not a character, so no cell holds it.
 
 
-@contextmanager
-def open_excel(path: Path, expect: Sequence[str]) -> Iterator[Table]:
-    warnings.filterwarnings("ignore", module="openpyxl")  # They concern styles and drop-downs.
-    with text.opened(path) as file:
-        workbook = _Workbook(path.name, file)
-        sheets = [s for s in workbook.values.worksheets if s.sheet_state == "visible"]
-        tables: dict[str, Table] = {}
-        problems = []
-        for sheet in sheets:
-            name = f"{path.name}, sheet {shown(sheet.title)}" if len(sheets) > 1 else path.name
-            try:
-                rows = workbook.rows(name, sheet)
-                tables[sheet.title] = layout.find_table(name, "row", rows, expect)
-            except layout.Empty:
-                continue
-            except BadInput as problem:
-                problems.append(problem)
-        yield _choose(path.name, tables, problems)
-
-
-def _choose(name: str, tables: dict[str, Table], problems: list[BadInput]) -> Table:
+def read(path: Path, expect: Sequence[str]) -> Table:
     """The sheet with the most expected columns, or else the only one that is more than notes."""
-
-    def rank(table: Table) -> tuple[int, bool]:
-        names = {normal(column) for column in table.columns if column}
-        return len(names & table.expect), len(names) > 1
-
-    best = max(map(rank, tables.values()), default=(0, False))
-    if problems and not best[0]:
-        raise problems[0]  # It may be about the very sheet that is meant.
-    if not tables:
-        raise layout.Empty(name)
-    titles = [title for title, table in tables.items() if rank(table) == best]
-    widest = max(len(tables[title].columns) for title in titles)
-    if widest > 4:  # Beside such a table, two columns are a legend.
-        titles = [title for title in titles if len(tables[title].columns) > 2]
-    if len(titles) > 1:
-        raise BadInput(
-            f"{name} has a table on each of the sheets {listed(titles)}. "
-            "Hide the others, or save the one that you mean as a file of its own."
-        )
-    table = tables[titles[0]]
-    if len(tables) + len(problems) > 1:
-        table.notes.append(f"{name}: only the sheet {shown(titles[0])} was read.")
-    return table
-
-
-class _Workbook:
-    def __init__(self, name: str, file: BinaryIO) -> None:
-        self.name, self.file = name, file
-        self.packed = file.seek(0, 2)
-        with self._damage(), zipfile.ZipFile(file) as archive:
-            parts = archive.infolist()
-            limits.check_expansion(name, sum(part.file_size for part in parts), self.packed)
-            for part in parts:
-                limits.check_expansion(name, part.file_size, part.compress_size)
-            if not any(part.endswith("workbook.xml") for part in archive.namelist()):
-                raise BadInput(
-                    f"{name} is a zip archive or another program's document, not an .xlsx "
-                    "workbook. Unpack it, or save it as .xlsx or CSV."
-                )
-        self.values = self._load(data_only=True)
-
-    def rows(self, name: str, sheet: Any) -> Iterator[Row]:
-        sheet.reset_dimensions()  # Some programs record a wrong size, which would cut the table.
-        formulas, formulas_at, size, width = None, 0, 0, 0
-        with self._damage():
-            for number, row in enumerate(islice(sheet.iter_rows(), LAST_ROW), 1):
-                cells = layout.trimmed(_as_text(cell.value) for cell in row) if row else []
-                # A formula that was never calculated looks like a blank, but for a second reading.
-                if blanks := [at for at, cell in enumerate(row) if _is_blank(cell)]:
-                    formulas = formulas or self._formulas(sheet.title)
-                    written = next(islice(formulas, number - formulas_at - 1, None))
-                    formulas_at = number
-                    _refuse_formulas(name, [written[at] for at in blanks])
-                if row:  # Cells can share one long text, and short rows are filled out.
-                    width = max(width, min(len(row), limits.COLUMNS)) if any(cells) else width
-                    size += len(row) + 4 * width * any(cells) + sum(map(len, cells))
-                    limits.check_expansion(self.name, size, self.packed)
-                yield number, cells
-
-    def _formulas(self, title: str) -> Iterator[Any]:
-        sheet = self._load(data_only=False)[title]
-        sheet.reset_dimensions()
-        return sheet.iter_rows()
-
-    def _load(self, data_only: bool) -> Any:
-        with self._damage():
-            return openpyxl.load_workbook(
-                self.file, read_only=True, data_only=data_only, keep_links=False
-            )
-
-    @contextmanager
-    def _damage(self) -> Iterator[None]:
+    sheets, wanted = _sheets(path), set(map(normal, expect))
+    found, problems = {}, []
+    for title, sheet in sheets.items():
+        table = Table(f"{path.name}, sheet {shown(title)}" if len(sheets) > 1 else path.name)
         try:
-            yield
-        except (BadInput, MemoryError):
-            raise
-        except Exception:  # openpyxl lets through whatever zipfile and its XML parser raise.
-            raise BadInput(
-                f"{self.name} is a damaged workbook. Open it in a spreadsheet and save it again."
-            ) from None
+            names = {
+                normal(n) for n in table.find_header(_saved(table, sheet), expect).columns if n
+            }
+            found[title] = (len(names & wanted), len(names) > 1), table
+        except BadInput as problem:
+            problems.append(problem)
+    best = max((rank for rank, _ in found.values()), default=(0, False))
+    if not found or (problems and not best[0]):  # A problem may be on the very sheet that is meant.
+        raise problems[0] if problems else BadInput(f"{path.name} is empty. Save it again.")
+    widths = {title: len(table.columns) for title, (rank, table) in found.items() if rank == best}
+    # Beside a wide table, two columns are a legend.
+    title, *others = (t for t, width in widths.items() if width > 2 or max(widths.values()) <= 4)
+    if others:
+        where = f"a table on each of the sheets {listed([title, *others])}"
+        raise BadInput(f"{path.name} has {where}. Hide all but the one that you mean.")
+    if len(sheets) > 1:
+        found[title][1].note(f"{path.name}: only the sheet {shown(title)} was read.")
+    return found[title][1]
 
 
-def _is_blank(cell: Any) -> bool:
-    return cell is not EMPTY_CELL and cell.value is None and cell.data_type == "n"
+def _sheets(path: Path) -> dict[str, Any]:
+    from python_calamine import CalamineWorkbook, SheetVisibleEnum
+
+    try:
+        book = CalamineWorkbook.from_filelike(_checked(path))
+        titles = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+        sheets = {title: book.get_sheet_by_name(title) for title in titles}
+    except (BadInput, MemoryError):
+        raise
+    except Exception:  # Whatever zipfile, zlib and calamine raise.
+        problem = "a damaged workbook, a zip archive or another program's document"
+        raise BadInput(f"{path.name} is {problem}. Unpack it, or save it as .xlsx.") from None
+    return {t: sheet for t, sheet in sheets.items() if any(any(row) for _, row in _rows(sheet))}
 
 
-def _refuse_formulas(name: str, cells: list[Any]) -> None:
-    for cell in cells:
-        if cell.data_type == "f":
-            raise BadInput(
-                f"{name}, cell {cell.coordinate}: the formula has no saved result. "
-                "Open the workbook in a spreadsheet and save it again."
-            )
+def _checked(path: Path) -> io.BytesIO:
+    """A copy that fits in memory. Calamine would show errors and unsaved results as blanks."""
+    copy, packed, size = io.BytesIO(), path.stat().st_size, 0
+    with zipfile.ZipFile(path) as source, zipfile.ZipFile(copy, "w") as target:
+        limits.check_expansion(path.name, sum(p.file_size for p in source.infolist()), packed)
+        parts = {name: source.read(name) for name in source.namelist()}
+        shared = b"".join(xml for name, xml in parts.items() if "sharedstrings" in name.lower())
+        lengths = [len(text) for text in re.split(rb"[/:]si>|<si ?/>", shared)]
+        for name, xml in parts.items():
+            # Calamine fills out the whole rectangle, and copies a shared text into each cell.
+            ends = {cell[1]: cell[2] for cell in _FILLED.finditer(xml)}
+            last = max(ends, key=lambda letters: (len(letters), letters), default=b"A")
+            width = sum((letter - 64) * 26**power for power, letter in enumerate(last[::-1]))
+            limits.check(path.name, columns=width)
+            size += 4 * width * max([xml.count(b"row>"), *map(int, ends.values())])
+            size += sum(lengths[int(cell[1])] for cell in _SHARED.finditer(xml))
+            limits.check_expansion(path.name, size, packed)
+            xml = _NO_RESULT.sub(rf'<c r="\1" t="str"><v>{_UNSAVED}\1</v></c>'.encode(), xml)
+            target.writestr(name, xml.replace(b' t="e">', b' t="str">'))
+    return io.BytesIO(copy.getvalue())
 
 
-def _as_text(value: Any) -> str:
-    if value is None:
-        return ""
-    if isinstance(value, str):
-        return unescape(value).replace("\r\n", "\n") if "_x00" in value else value
-    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
-        return str(int(value))
-    if isinstance(value, datetime) and value.time() == time():
-        return value.date().isoformat()
-    return str(value)
+def _rows(sheet: Any) -> Iterator[Row]:
+    for number, row in enumerate(sheet.iter_rows(), 1):
+        texts = (repr(v).removesuffix(".0") if isinstance(v, float) else str(v) for v in row)
+        yield number, [text.replace("\r\n", "\n").strip(PADDING) for text in texts]
+
+
+def _saved(table: Table, sheet: Any) -> Iterator[Row]:
+    for row in _rows(sheet):
+        if place := next((cell[1:] for cell in row[1] if cell.startswith(_UNSAVED)), None):
+            problem = f"{table.name}, cell {place}: the formula has no saved result"
+            raise BadInput(f"{problem}. Open the workbook in a spreadsheet and save it again.")
+        yield row

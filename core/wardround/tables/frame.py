@@ -1,7 +1,10 @@
 """From rows of text to a typed DataFrame."""
 
+import unicodedata
+from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cache
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -11,123 +14,101 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from wardround.errors import BadInput
-from wardround.tables import labels, limits, numbers, parquet, text
-from wardround.tables.batches import batches
+from wardround.tables import delimited, limits, parquet, text
 from wardround.tables.layout import Table
 from wardround.tables.names import shown
-from wardround.tables.numbers import Column, Habits, Spellings
 from wardround.tables.rows import open_table
+from wardround.tables.values import BadCell, Column
+
+Cells = list[pa.ChunkedArray]  # The columns, and last the line on which each row starts.
+_PLAIN = r"^(|NA|-?(0|[1-9]\d{0,14})(MARK\d+([eE][+-]?\d\d?)?)?)$"
 
 
-def read_frame(
-    path: Path,
-    as_text: bool,
-    expect: Sequence[str],
-    may_be_text: Callable[[str], bool],
-    encoding: str | None,
-) -> pd.DataFrame:
+def read_cells(
+    path: Path, expect: Sequence[str], pad: bool, encoding: str | None
+) -> tuple[Table, Cells]:
     kind = text.format_of(path)
-    limits.check_bytes(path.name, path.stat().st_size)
+    limits.check(path.name, size=path.stat().st_size)
     if kind == "parquet":
-        stored = parquet.read_parquet(path)
-        table = Table(path.name, "row", stored.column_names)
-        cells, lines = stored.columns, pa.array(np.arange(1, stored.num_rows + 1))
-    else:
-        if kind == "text":
-            _count_rows(path, expect, as_text, encoding)
-        with open_table(path, expect, pad=as_text, encoding=encoding) as table:
-            *cells, lines = _gather(path, table)
-    if not len(lines) or not cells:
-        raise BadInput(f"{table.name} has a header but no rows. Export it again, with the data.")
+        table, cells = parquet.read_columns(path)
+        return table, [*cells, pa.array(np.arange(len(cells[0]) if cells else 0) + 1)]
+    with open_table(path, expect, pad=pad, encoding=encoding) as table:
+        if table.separator and text.occurs_over(path, b"\n", limits.ROWS):  # Before any is kept.
+            limits.check(path.name, rows=delimited.fewest_rows(path, table))
+        rows, width, batches = iter(table.rows), len(table.columns), []
+        while batch := list(islice(rows, 1 + 20_000 // width)):
+            flat = list(chain.from_iterable(cells for _, cells in batch))
+            columns = [pa.array(flat[at::width], pa.string()) for at in range(width)]
+            batches.append([*columns, pa.array([number for number, _ in batch])])
+    return table, [pa.chunked_array(chunks) for chunks in zip(*batches, strict=True)]
 
-    columns = _named(table, cells, lambda row: table.at(lines[row].as_py()), as_text)
-    if as_text:
-        data = {c.name: _series(labels.as_written(parquet.as_strings(c.cells))) for c in columns}
-    else:
-        data = _typed(columns, table, may_be_text, kind == "parquet")
+
+def typed(
+    table: Table, cells: Cells, as_text: bool, may_be_text: Callable[[str], bool]
+) -> pd.DataFrame:
+    if not cells or not len(lines := cells.pop()):
+        raise BadInput(f"{table.name} has a header but no rows. Export it again, with the data.")
+    limits.check(table.name, rows=len(lines))
+
+    @cache
+    def marks() -> set[str]:
+        texts = (column[:5000].to_pylist() for column in cells if column.type == pa.string())
+        return {mark for sample in texts for mark in Column("", Counter(sample)).marks}
+
+    data = {}
+    for position, (name, column) in enumerate(zip(table.columns, cells, strict=True), 1):
+        if not (name := name or _name(table, position, parquet.as_strings(column), as_text)):
+            continue
+        try:
+            lenient = may_be_text(name)
+            data[name] = _text(column) if as_text else _values(table, name, column, marks, lenient)
+        except BadCell as error:
+            cell, problem = error.args
+            at = table.at(lines[pc.index(parquet.as_strings(column), cell).as_py()].as_py())
+            raise BadInput(f"{at}: {shown(cell)} in the column {shown(name)} {problem}.") from None
     frame = pd.DataFrame(data, copy=False)
     frame.attrs.update(notes=table.notes, encoding=table.encoding)
     return frame
 
 
-def _count_rows(path: Path, expect: Sequence[str], pad: bool, encoding: str | None) -> None:
-    """Refuse too long a file before any of it is kept."""
-    if text.occurs_over(path, b"\n", limits.ROWS):  # Some lines may be empty, or inside a cell.
-        rows = 0
-        with open_table(path, expect, pad=pad, encoding=encoding) as table:
-            for batch in batches(path, table):
-                rows += len(batch[0])
-                limits.check_rows(path.name, rows)
-
-
-def _gather(path: Path, table: Table) -> list[pa.ChunkedArray]:
-    parts = list(batches(path, table))
-    if not parts:
-        return [pa.chunked_array([], pa.int64())]
-    columns = [pa.chunked_array(chunks) for chunks in zip(*parts, strict=True)]
-    limits.check_rows(path.name, len(columns[0]))
-    return columns
-
-
-def _named(
-    table: Table, cells: list[pa.ChunkedArray], at: Callable[[int], str], as_text: bool
-) -> list[Column]:
+def _name(table: Table, position: int, column: pa.ChunkedArray, as_text: bool) -> str:
     """A column with no name is left out if it is empty or numbers the rows."""
-    columns = []
-    for position, (name, column) in enumerate(zip(table.columns, cells, strict=True), 1):
-        if not name:
-            column = parquet.as_strings(column)
-            if pc.all(pc.equal(column, "")).as_py():
-                continue
-            if position == 1 and not as_text and _is_index(column):
-                table.notes.append(f"{table.name}: the unnamed row numbers were left out.")
-                continue
-            name = f"column {position}"
-            while name in table.columns:
-                name += "'"
-            table.notes.append(f"{table.name}: a column has no name, so it is {shown(name)}.")
-        columns.append(Column(name, column, at))
-    return columns
+    texts = column.unique().to_pylist()
+    if position == 1 and not as_text and len(texts) == len(column) and all(map(str.isdigit, texts)):
+        table.note(f"{table.name}: the unnamed row numbers were left out.")
+        return ""
+    if name := f"column {position}" if any(texts) else "":
+        name += "'" if name in table.columns else ""
+        table.note(f"{table.name}: a column has no name, so it is {shown(name)}.")
+    return name
 
 
-def _is_index(column: pa.ChunkedArray) -> bool:
-    whole = numbers.matches(column, r"^\d+$").all()
-    return bool(whole and pc.count_distinct(column).as_py() == len(column))
+def _text(column: pa.ChunkedArray) -> Any:
+    texts = parquet.as_strings(column).to_pylist()
+    return pd.array([unicodedata.normalize("NFC", cell) or None for cell in texts], "str")
 
 
-def _typed(
-    columns: list[Column], table: Table, may_be_text: Callable[[str], bool], has_types: bool
-) -> dict[str, Any]:
-    @cache
-    def marks() -> frozenset[str]:
-        samples = (Column(c.name, c.cells[:5000], c.at) for c in columns)
-        return frozenset().union(*(Spellings(sample).marks for sample in samples))
-
-    habits = Habits(marks, semicolons=table.separator == ";", typed=table.separator is None)
-    data: dict[str, Any] = {}
-    for column in columns:
-        if has_types and not pa.types.is_large_string(column.cells.type):
-            data[column.name] = _finite(column)
-            continue
-        values = numbers.read_plain(column)
-        if values is None:
-            spellings = Spellings(column)
-            values = spellings.read(habits, table.notes, may_be_text(column.name))
-            if values is None:
-                values = _series(labels.as_labels(spellings, table.notes))
-        data[column.name] = values
-    return data
-
-
-def _finite(column: Column) -> Any:
-    values = np.array(column.cells.to_numpy())
-    if (infinite := np.isinf(values)).any():
-        column.cells = parquet.as_strings(column.cells)
-        column.refuse(int(np.argmax(infinite)), "is not a finite number. Correct it, or remove it")
-    return values
-
-
-def _series(values: pa.ChunkedArray) -> Any:
-    if pa.types.is_integer(values.type):
-        return np.array(values.to_numpy())
-    return pd.array(values, dtype="str")
+def _values(
+    table: Table, name: str, cells: pa.ChunkedArray, marks: Callable[[], set[str]], lenient: bool
+) -> Any:
+    if pa.types.is_primitive(cells.type):
+        if np.isinf(values := np.array(cells).copy()).any():
+            raise BadCell(str(values[np.isinf(values)][0]), "is not a finite number. Correct it")
+        return values
+    start = Column(name, Counter(cells[:200].to_pylist()))
+    mark = min(start.marks, default="")  # Arrow is far quicker with numbers as programs write them.
+    plain = _PLAIN.replace("MARK", f"[{mark}]" if mark else "$")
+    if start.numeric and pc.all(pc.match_substring_regex(cells, plain)).as_py():
+        known = pc.if_else(pc.is_in(cells, pa.array(["", "NA"])), None, cells)
+        pointed = pc.replace_substring(known, ",", ".") if mark == "," else known
+        return np.array(pointed.cast("float64" if mark else "int64")).copy()
+    codes, texts = pd.array(cells, "str").factorize()
+    column = Column(name, dict(zip(texts.tolist(), np.bincount(codes).tolist(), strict=True)))
+    try:
+        read = column.as_numbers(marks, table.separator) or column.as_labels()
+    except BadCell:
+        if not lenient:
+            raise
+        read = column.as_labels()
+    table.notes += column.notes
+    return pd.Series(read, dtype=None if set(read) != {None} else "str").array.take(codes)

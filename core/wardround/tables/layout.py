@@ -5,33 +5,25 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import dropwhile, islice, tee
+from typing import Self
 
 from wardround.errors import BadInput
 from wardround.tables import limits
 from wardround.tables.names import normal, shown
 
-Row = tuple[int, list[str]]
-"""The line or spreadsheet row on which a row starts, and its cells."""
-
+Row = tuple[int, list[str]]  # The line or spreadsheet row on which a row starts, and its cells.
 PADDING = " \t\n\r\x0b\x0c\x00\xa0\u2007\u2009\u200b\u202f\u3000\ufeff"
-SAMPLE_ROWS = 100
-FOOTER_ROWS = 20
-MOST_LEFT_OFF = 50
-
-_NUMBER = re.compile(r"[+\-−]?[.,]?\d[\d.,]*+([eE][+-]?\d+)?")
-_RULE = re.compile(r":?-{3,}:?")
-_TOTAL = re.compile(r"(?i)(grand )?(totals?|sum|summe|gesamt):?")
-_AVERAGE = re.compile(r"(?i)(mean|average|median|sd):?")
-_REMARK = re.compile(
+SAMPLE_ROWS, FOOTER_ROWS, MOST_LEFT_OFF = 100, 20, 50
+_is_number = re.compile(r"[+\-−]?[.,]?\d[\d.,]*+([eE][+-]?\d+)?").fullmatch
+_is_rule = re.compile(r"(:?-{3,}:?)?").fullmatch
+_is_summary = re.compile(
+    r"(?i)(?:(?P<sum>(grand )?(totals?|sum|summe|gesamt))|(?P<mean>mean|average|median)|sd):?"
+).fullmatch
+_is_remark = re.compile(
     r"(?i)```|[*#†©]|\(?\d+ (rows?|records?)\b|(sources?|notes?|total|n) ?[:=]"
     r"|(exported|generated|printed|downloaded|confidential|end of|page \d)"
-)
-
-
-class Empty(BadInput):
-    def __init__(self, name: str) -> None:
-        super().__init__(f"{name} is empty. Save or export it again.")
+).match
 
 
 @dataclass
@@ -39,172 +31,129 @@ class Table:
     """A header, and the rows under it as text. The rows can be read once."""
 
     name: str
-    unit: str
-    """What users call a position in this file: `line` or `row`."""
-    columns: list[str]
-    """An empty name is a column that the header leaves blank."""
-    rows: Iterator[Row] = field(default_factory=lambda: iter(()))
     notes: list[str] = field(default_factory=list)
-    separator: str | None = None
-    """None but for text files."""
+    separator: str | None = None  # None but for text files, as is the encoding.
     encoding: str | None = None
-    expect: frozenset[str] = frozenset()
     pad: bool = False
-    """Whether a row may leave off its last cells."""
+    columns: list[str] = field(default_factory=list)  # A name may be empty.
+    rows: Iterable[Row] = ()
 
     def at(self, number: int) -> str:
-        return f"{self.name}, {self.unit} {number}"
+        return f"{self.name}, {'line' if self.separator else 'row'} {number}"
 
-    def tidy(self, rows: Iterable[Row]) -> Iterator[Row]:
+    def note(self, note: str) -> None:
+        if note not in self.notes:
+            self.notes.append(note)
+
+    def find_header(self, rows: Iterable[Row], expect: Sequence[str]) -> Self:
+        rows, ahead = tee(dropwhile(lambda row: not any(row[1]), rows))
+        sample, size, wanted = [], 0, set(map(normal, expect))
+        for number, cells in islice(ahead, 100 * SAMPLE_ROWS):
+            limits.check(self.name, columns=len(_cut(cells)))
+            sample += [(number, cells)] if any(cells) else []
+            size += len(cells) + sum(map(len, cells))
+            if len(sample) == SAMPLE_ROWS or size > limits.LINE:
+                break
+        if not sample:
+            raise BadInput(f"{self.name} is empty. Save or export it again.")
+        named = _by_name([cells for _, cells in sample], wanted)
+        line, header = sample[top := _by_shape(sample) if named is None else named]
+        if named is None and not _reads_as_names(header, sample[top + 1 : top + 6]):
+            raise BadInput(f"{self.at(line)}: this row holds values, not names. Add a header.")
+        names = (cell.replace("\n", " ").replace("\xa0", " ") for cell in _cut(header))
+        self.columns = [unicodedata.normalize("NFC", name) for name in names]
+        if twice := [name for name, count in Counter(self.columns).items() if name and count > 1]:
+            raise BadInput(f"{self.at(line)}: two columns are named {shown(twice[0])}. Rename one.")
+        if top:
+            self.note(f"{self.at(line)}: this is the header; what is above it was left out.")
+        self.rows = self._tidy(dropwhile(lambda row: row[0] <= line, rows), wanted)
+        return self
+
+    def _tidy(self, rows: Iterable[Row], wanted: set[str]) -> Iterator[Row]:
         """Rows as wide as the header, without the empty ones, repeated headers and footers."""
         held: list[Row] = []  # These are a footer only if no data follows.
-        data_has_totals, gap = False, False
         above: list[str] = []
+        gap, labels = False, set[str]()
         for number, cells in rows:
             if not any(cells):
                 gap = True
+            elif not above and not held and all(map(_is_rule, cells)):
+                continue  # SQL clients and Markdown underline the header.
             elif len(self.columns) > 1 and cells[: len(self.columns)] == self.columns:
-                self._note_once(f"{self.name}: the header is repeated, and was read once.")
-            elif len(held) < FOOTER_ROWS and self._may_be_footer(
-                cells, above, gap, data_has_totals
+                self.note(f"{self.name}: the header is repeated, and was read once.")
+            elif len(held) < FOOTER_ROWS and (
+                (cells[0] not in labels and _sums_up(cells, above, gap or bool(held)))
+                or self._is_remark(cells, above, gap, wanted)
             ):
                 held.append((number, cells))
             else:
-                for row in held:
-                    data_has_totals = data_has_totals or _is_total(row[1])
-                    yield self._fit(*row)
-                held.clear()
+                while held:
+                    labels.update(filter(_is_summary, held[0][1][:1]))
+                    yield self._fit(held.pop(0))
                 gap, above = False, cells
-                yield self._fit(number, cells)
+                yield self._fit((number, cells))
         if held and not above:
-            yield from (self._fit(*row) for row in held)
+            yield from map(self._fit, held)
         elif held:
             first = next(filter(None, held[0][1]))
-            self.notes.append(f"{self.at(held[0][0])}: the footer {shown(first)} was left out.")
+            self.note(f"{self.at(held[0][0])}: the footer {shown(first)} was left out.")
 
-    def _may_be_footer(self, cells: list[str], above: list[str], gap: bool, totals: bool) -> bool:
-        if _is_total(cells):
-            return not totals
-        if cells[0] == "```":
-            return True
-        if len(cells) - cells.count("") > 1:
-            return False
+    def _is_remark(self, cells: list[str], above: list[str], gap: bool, wanted: set[str]) -> bool:
+        if _filled(cells) > 1 or cells[0] == "```":
+            return cells[0] == "```"
         column, text = next((at, cell) for at, cell in enumerate(cells) if cell)
-        remark = bool(_REMARK.match(text))
-        name = self.columns[column] if column < len(self.columns) else ""
-        under_number = column < len(above) and is_number(above[column])
-        if len(self.columns) == 1 or normal(name) in self.expect:
-            # A lone prompt or rating is data.
+        remark, name = bool(_is_remark(text)), "".join(self.columns[column : column + 1])
+        under_number = any(map(_is_number, above[column : column + 1]))
+        if len(self.columns) == 1 or normal(name) in wanted:  # A lone prompt or rating is data.
             return (remark and gap and len(text) < 80) or (under_number and (remark or " " in text))
-        if any(self.columns[:column]) or is_number(text):
+        if any(self.columns[:column]) or _is_number(text):
             return False
         return remark or (" " in text and (gap or under_number))
 
-    def _fit(self, number: int, cells: list[str]) -> Row:
-        width = len(self.columns)
+    def _fit(self, row: Row) -> Row:
+        (number, cells), width = row, len(self.columns)
         if len(cells) == width:
-            return number, cells
+            return row
         if extra := next(filter(None, cells[width:]), None):
             quote = f"quote any cell that holds {self.separator!r}, " if self.separator else ""
             raise BadInput(
                 f"{self.at(number)}: {shown(extra)} lies past the last named column. "
                 f"To mend it, {quote}give its column a name, or delete it."
             )
-        if len(cells) < width and self.separator:
+        if len(cells) < width:
             if not self.pad or width - len(cells) > MOST_LEFT_OFF:
                 raise BadInput(
                     f"{self.at(number)}: this row has {len(cells)} of the header's {width} cells. "
                     "Keep the separator where a value is missing, and check that the file is whole."
                 )
-            self._note_once(f"{self.name}: in rows with too few cells, the last are read as empty.")
+            self.note(f"{self.name}: in rows with too few cells, the last are read as empty.")
         return number, cells[:width] + [""] * (width - len(cells))
 
-    def _note_once(self, note: str) -> None:
-        if note not in self.notes:
-            self.notes.append(note)
+
+def _sums_up(cells: list[str], above: list[str], apart: bool) -> bool:
+    """`SD` is also a state and `Median` a nerve, so an average must differ from the row above."""
+    if not (word := _is_summary(cells[0] or next(filter(None, cells)))):
+        return False
+    if not all(map(_is_number, values := [cell for cell in cells if cell][1:])):
+        return False
+    if word["sum"] or not values or not above:
+        return bool(word["sum"])
+    under_id = not cells[0] or re.search(r"\d", above[0]) is not None
+    return apart or under_id or bool(word["mean"] and cells[-1].isdigit() < above[-1].isdigit())
 
 
-def is_number(cell: str) -> bool:
-    return bool(_NUMBER.fullmatch(cell))
-
-
-def trimmed(cells: Iterable[str]) -> list[str]:
-    return [cell.strip(PADDING) for cell in cells]
-
-
-def take_sample(rows: Iterator[Row]) -> list[Row]:
-    """The first rows that hold something."""
-    sample: list[Row] = []
-    size = 0
-    for number, cells in rows:
-        if any(cells):
-            sample.append((number, cells))
-            size += len(cells) + sum(map(len, cells))
-            if len(sample) == SAMPLE_ROWS or size > limits.LINE:
-                break
-    return sample
-
-
-def find_table(
-    name: str,
-    unit: str,
-    rows: Iterator[Row],
-    expect: Sequence[str],
-    *,
-    separator: str | None = None,
-    pad: bool = False,
-) -> Table:
-    sample = take_sample(rows)
-    if not sample:
-        raise Empty(name)
-    for _, cells in sample:
-        limits.check_columns(name, _extent(cells))
-    wanted = frozenset(map(normal, expect))
-    top = _by_name(sample, wanted)
-    named = top is not None
-    top = _by_shape(sample) if top is None else top
-    (number, header), body = sample[top], sample[top + 1 :]
-    columns = [_column_name(cell) for cell in header[: _extent(header)]]
-    table = Table(name, unit, columns, separator=separator, expect=wanted, pad=pad)
-
-    if not named and not _reads_as_names(header, body):
-        raise BadInput(
-            f"{table.at(number)}: this row holds values, not names. "
-            "Put a name above every column, in one row."
-        )
-    if twice := [column for column, count in Counter(columns).items() if column and count > 1]:
-        raise BadInput(f"{table.at(number)}: two columns are named {shown(twice[0])}. Rename one.")
-    if top:
-        table.notes.append(f"{name}: the header is on {unit} {number}; what is above was left out.")
-    if body and all(_RULE.fullmatch(cell) for cell in body[0][1] if cell):
-        del body[0]  # SQL clients and Markdown underline the header.
-    table.rows = table.tidy(chain(_with_gaps(body, unit), rows))
-    return table
-
-
-def _with_gaps(sample: list[Row], unit: str) -> Iterator[Row]:
-    """Put back an empty row wherever the sample left some out."""
-    due = sample[0][0] if sample else 0
-    for number, cells in sample:
-        if number > due:
-            yield due, []
-        yield number, cells
-        due = number + 1 + (sum(cell.count("\n") for cell in cells) if unit == "line" else 0)
-
-
-def _by_name(sample: list[Row], wanted: frozenset[str]) -> int | None:
+def _by_name(sample: list[list[str]], wanted: set[str]) -> int | None:
     """The first row with the most expected names. A value that recurs is not a name."""
     best, top = (0, False), None
-    for index, (_, cells) in enumerate(sample if wanted else []):
+    for index, cells in enumerate(sample if wanted else []):
         hits = sum(
-            index == 0 or sum(row[at : at + 1] == [cell] for _, row in sample) == 1
+            index == 0 or sum(row[at : at + 1] == [cell] for row in sample) == 1
             for at, cell in enumerate(cells)
             if 0 < len(cell) < 200 and normal(cell) in wanted
         )
-        score = (hits, hits > 0 and _filled(cells) > 1)
-        if score > best:
+        if (score := (hits, hits > 0 and _filled(cells) > 1)) > best:
             best, top = score, index
-        if _filled(cells) > 2 and sum(map(is_number, cells)) > _filled(cells) / 2:
+        if _filled(cells) > 2 and len(list(filter(_is_number, cells))) > _filled(cells) / 2:
             break  # The data has begun.
     return top
 
@@ -215,21 +164,14 @@ def _by_shape(sample: list[Row]) -> int:
     fullest = max(_filled(cells) for _, cells in sample)
     regular = sorted(at for at, count in uses.items() if count > 1 or len(sample) < 3)
     for index, (number, cells) in enumerate(sample[:-1]):
-        first, filled = next(filter(None, cells)), _filled(cells)
+        first, filled, (line, below) = next(filter(None, cells)), _filled(cells), sample[index + 1]
         if first.startswith(("```", "# ")) and (filled < fullest or fullest == 1):
             continue
+        numbers = [any(map(_is_number, row)) for _, row in sample[index + 1 : index + 3]]
+        names_follow = _filled(below) == fullest and numbers == [False, True]
         # pandas and R leave the first name blank, above their row numbers.
-        spans = all(any(cells[at : at + 1]) for at in regular[1:]) and filled >= min(2, fullest)
-        below, (next_number, next_cells) = sample[index + 2 : index + 3], sample[index + 1]
-        names_follow = (
-            bool(below)
-            and _filled(next_cells) == fullest
-            and not any(map(is_number, next_cells))
-            and any(map(is_number, below[0][1]))
-        )
-        if spans:
-            detail = first.endswith(":") or (names_follow and next_number > number + 1)
-            if not (detail and filled <= 2):
+        if all(any(cells[at : at + 1]) for at in regular[1:]) and filled >= min(2, fullest):
+            if filled > 2 or not (first.endswith(":") or (names_follow and line > number + 1)):
                 return index
         elif filled > max(2, fullest / 2) and not names_follow:
             return index
@@ -237,35 +179,17 @@ def _by_shape(sample: list[Row]) -> int:
 
 
 def _reads_as_names(header: list[str], body: list[Row]) -> bool:
-    numbers = [cell for cell in header if is_number(cell)]
+    numbers = list(filter(_is_number, header))
     if not numbers or (len(numbers) > 2 and numbers == [str(n) for n in range(len(numbers))]):
         return True
-    return any(  # Some names are numbers, such as years, but a word stands above numbers too.
-        len(cell) > 1
-        and cell.casefold() not in ("na", "n/a", "nan", "null")
-        and not is_number(cell)
-        and any(at < len(row) and is_number(row[at]) for _, row in body[:5])
-        for at, cell in enumerate(header)
-    )
-
-
-def _is_total(cells: list[str]) -> bool:
-    first = cells[0] or next(filter(None, cells))
-    if len(first) > 12 or not first[0].isalpha():
-        return False
-    if not (_TOTAL.fullmatch(first) or _AVERAGE.fullmatch(first)):
-        return False
-    others = [cell for cell in cells if cell][1:]
-    return bool(_TOTAL.fullmatch(first) or others) and all(map(is_number, others))
-
-
-def _column_name(cell: str) -> str:
-    return unicodedata.normalize("NFC", cell).replace("\n", " ").replace("\xa0", " ")
+    # Some names are numbers, such as years, but then a word stands above numbers too.
+    words = (cell for _, row in body for cell, value in zip(header, row) if _is_number(value))  # noqa: B905
+    return any(not _is_number(w) and not re.fullmatch("(?i).?|n/?a|nan|null", w) for w in words)
 
 
 def _filled(cells: list[str]) -> int:
     return len(cells) - cells.count("")
 
 
-def _extent(cells: list[str]) -> int:
-    return next((at for at in range(len(cells), 0, -1) if cells[at - 1]), 0)
+def _cut(cells: list[str]) -> list[str]:
+    return cells[: next((at for at in range(len(cells), 0, -1) if cells[at - 1]), 0)]

@@ -2,41 +2,22 @@
 
 from wardround.errors import BadInput
 
-ROWS = 2_000_000
-COLUMNS = 2_000
-BYTES = 2 << 30
-LINE = 4_000_000
-"""Characters in one line or cell: room for the longest case, with every character escaped."""
-EXPANSION = 200
-"""A real workbook unpacks to some 10 times its size. One past this is built to fill the memory."""
-SMALL = 32 << 20
-"""What is smaller once unpacked is harmless, however well it packed."""
+ROWS, COLUMNS, BYTES = 2_000_000, 2_000, 2 << 30
+LINE = 4_000_000  # Characters: room for the longest case, with every character escaped.
+EXPANSION = 200  # A real workbook unpacks to some 10 times its size.
+SMALL = 32 << 20  # What is smaller once unpacked is harmless, however well it packed.
 
 
-def check_rows(name: str, rows: int) -> None:
+def check(name: str, *, rows: int = 0, columns: int = 0, size: int = 0) -> None:
     if rows > ROWS:
         raise BadInput(f"{name} is over the limit of {ROWS:,} rows. Use a sample of them.")
-
-
-def check_columns(name: str, columns: int) -> None:
     if columns > COLUMNS:
-        raise BadInput(
-            f"{name} is over the limit of {COLUMNS:,} columns. Keep only those that you need."
-        )
-
-
-def check_bytes(name: str, size: int, *, unpacked: bool = False) -> None:
+        raise BadInput(f"{name} is over the limit of {COLUMNS:,} columns. Keep those you need.")
     if size > BYTES:
-        raise BadInput(
-            f"{name} is over the limit of {BYTES >> 30} GiB{' once unpacked' if unpacked else ''}. "
-            "Use fewer rows or columns."
-        )
+        raise BadInput(f"{name} is over the limit of {BYTES >> 30} GiB, unpacked. Use fewer rows.")
 
 
 def check_expansion(name: str, size: int, packed: int) -> None:
-    check_bytes(name, size, unpacked=True)
     if size > max(SMALL, EXPANSION * packed):
-        raise BadInput(
-            f"{name} unpacks past the limit of {EXPANSION} times its own size. "
-            "Save it as CSV, with every cell written out."
-        )
+        raise BadInput(f"{name} unpacks past the limit of {EXPANSION} times its size. Use CSV.")
+    check(name, size=size)

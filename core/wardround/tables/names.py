@@ -1,4 +1,4 @@
-"""Column names, matched as a person would match them."""
+"""Column names and labels, matched as a person would match them."""
 
 import re
 import unicodedata
@@ -9,9 +9,15 @@ from wardround.errors import BadInput
 _FILLER = re.compile(r"[\s_.\-\u200b\ufeff]+")
 
 
+def label_key(label: str) -> str:
+    """The same for `Yes`, `yes` and `YES.`, and for Turkish `Hayır` and `HAYIR`."""
+    folded = unicodedata.normalize("NFKC", label).replace("İ", "i").replace("ı", "i").casefold()
+    return " ".join(folded.split()).removesuffix(".")
+
+
 def normal(name: str) -> str:
     """The same for `Patient ID`, `patient_id`, `patient-id` and R's `patient.id`."""
-    return _FILLER.sub("", unicodedata.normalize("NFKC", name).casefold()) or name.strip()
+    return _FILLER.sub("", label_key(name)) or name.strip()
 
 
 def find_column(columns: Iterable[str], wanted: str) -> str:

@@ -11,7 +11,7 @@ from wardround.tables import limits, text
 from wardround.tables.names import shown
 
 # Around objects: spaces, an array's punctuation, comments, and the fence of a pasted block.
-_BETWEEN = re.compile(r"(?:[\s,\[\]\ufeff]++|(?://|#|```)[^\n]*+\n)*+")
+_NEXT = re.compile(r"(?:[\s,\[\]\ufeff]++|(?://|#|```)[^\n]*+)*+(.)", re.DOTALL)
 _DECODER = json.JSONDecoder(strict=False, parse_constant=lambda _: None)  # pandas writes NaN.
 
 
@@ -20,67 +20,41 @@ class TooLong(BadInput):
 
 
 def holds_json(path: Path, encoding: str | None = None) -> bool:
-    if text.format_of(path) != "text":
-        return False
-    start = next(text.chunks(path, encoding), "")
-    return start.startswith("{", _skip(start, 0)) or start.strip() == "[]"
+    start = next(text.chunks(path, encoding)) if text.format_of(path) == "text" else ""
+    return bool((first := _NEXT.match(start)) and first[1] == "{") or start.strip() == "[]"
 
 
 def read_objects(path: Path, encoding: str | None = None) -> Iterator[tuple[int, dict[str, Any]]]:
     """Each object, with the line on which it starts."""
-    chunks = _with_last_line_end(text.chunks(path, encoding))
-    buffer, at, line = "", 0, 1
+    chunks, buffer, start, end, line = text.chunks(path, encoding), "", 0, 0, 1
     while True:
-        start = _skip(buffer, at)
-        line += buffer.count("\n", at, start)
-        at = start
+        while len(buffer) - end <= limits.LINE and (more := next(chunks, None)) is not None:
+            buffer, start, end = buffer[start:] + more, 0, end - start
+        if not (found := _NEXT.match(buffer, end)):
+            return
+        line, start = line + buffer.count("\n", start, found.start(1)), found.start(1)
+        place = f"{path.name}, line {line}"
+        if found[1] != "{":
+            stray = shown(buffer[start : start + 80].partition("\n")[0])
+            raise BadInput(f'{place}: {stray} is not a JSON object. Write each as {{"name": ...}}.')
         try:
-            if not buffer.startswith("{", at):
-                raise json.JSONDecodeError("Expecting {", "", 0)
-            value, end = _DECODER.raw_decode(buffer, at)
-        except (ValueError, RecursionError) as error:
-            # The object may only be cut off by the end of the buffer.
-            rest = buffer[at:]
-            if len(rest) > limits.LINE and _is_cut_off(error, buffer):
-                raise TooLong(f"{path.name}, line {line}") from None
-            more = next(chunks, None) if len(rest) <= limits.LINE else None
-            if more is not None:
-                buffer, at = rest + more, 0
-                continue
-            if not rest:
-                return
-            raise BadInput(f"{path.name}, line {line}: {_problem(error, buffer, at)}.") from None
+            value, end = _DECODER.raw_decode(buffer, start)
+        except json.JSONDecodeError as error:
+            raise _refusal(place, buffer[start:], error.pos - start, error.msg) from None
+        except (ValueError, RecursionError):
+            raise BadInput(
+                f"{place}: the JSON is nested too deeply, or a number too long."
+            ) from None
         yield line, value
-        line += buffer.count("\n", at, end)
-        at = end
 
 
-def _with_last_line_end(chunks: Iterator[str]) -> Iterator[str]:
-    yield from chunks
-    yield "\n"
-
-
-def _skip(buffer: str, at: int) -> int:
-    found = _BETWEEN.match(buffer, at)
-    return found.end() if found else at
-
-
-def _is_cut_off(error: Exception, buffer: str) -> bool:
-    return isinstance(error, json.JSONDecodeError) and (
-        error.msg.startswith("Unterminated") or error.pos > len(buffer) - 10
-    )
-
-
-def _problem(error: Exception, buffer: str, at: int) -> str:
-    if not isinstance(error, json.JSONDecodeError):
-        return "the JSON is nested too deeply or holds too long a number. Simplify it"
-    if not buffer.startswith("{", at):
-        found = buffer[at : at + 80].partition("\n")[0]
-        return f'{shown(found)} is not a JSON object. Write each as {{"name": "value", ...}}'
-    if _is_cut_off(error, buffer) and not buffer.rstrip().endswith(("}", "]")):
-        return "the file ends in the middle of this JSON object. Copy or export it again"
-    near = buffer[max(at, error.pos - 20) : error.pos + 20].strip()
-    return (
-        f"the JSON is not valid near {shown(near)}. "
-        "Use straight double quotes, close every bracket, and put no comma before one"
+def _refusal(place: str, rest: str, at: int, said: str) -> BadInput:
+    cut_off = said.startswith("Unterminated") or at > len(rest) - 10
+    if cut_off and len(rest) > limits.LINE / 2:
+        return TooLong(place)
+    if cut_off and not rest.rstrip().endswith(("}", "]")):
+        return BadInput(f"{place}: the file ends in the middle of this object. Copy it again.")
+    return BadInput(
+        f"{place}: the JSON is not valid near {shown(rest[max(0, at - 20) : at + 20].strip())}. "
+        "Use straight double quotes, close every bracket, and put no comma before one."
     )

@@ -1,26 +1,21 @@
 """Any table as a stream of text rows."""
 
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import nullcontext
 from pathlib import Path
 
-from wardround.tables import text
-from wardround.tables.delimited import open_delimited
+from wardround.tables import delimited, excel, text
 from wardround.tables.layout import Table
 
 
 def open_table(
     path: Path, expect: Sequence[str], *, pad: bool, encoding: str | None = None
-) -> AbstractContextManager[Table]:
+) -> nullcontext[Table]:
     """With `pad`, a line of a text file may leave off its last cells."""
-    match text.format_of(path):
-        case "excel":
-            from wardround.tables.excel import open_excel
+    if (kind := text.format_of(path)) == "text":
+        return nullcontext(delimited.read(path, expect, pad, encoding))
+    if kind == "excel":
+        return nullcontext(excel.read(path, expect))
+    from wardround.tables import parquet
 
-            return open_excel(path, expect)
-        case "parquet":
-            from wardround.tables.parquet import open_parquet
-
-            return open_parquet(path)
-        case "text":
-            return nullcontext(open_delimited(path, expect, pad, encoding))
+    return nullcontext(parquet.read_rows(path))

@@ -2,31 +2,25 @@
 
 import io
 import re
-import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import chain
 from pathlib import Path
 from typing import BinaryIO, Literal
 
 from wardround.errors import BadInput
-from wardround.tables import limits
+from wardround.tables.limits import LINE
 
 CHUNK = 1 << 20
 _FIX = "Save it as UTF-8, or name its encoding."
-
 # The library lists the encodings that fit, rejecting only a start as odd as UTF-16's zero bytes.
 # Its own ranking would take one short UTF-8 text in twenty for Windows-1252.
 _RANKS = {"utf_32": 0, "utf_16": 0, "utf_8": 1, "cp1252": 2, "utf_16_le": 3, "utf_16_be": 3}
 _FOREIGN = {
     rb"\xd0\xcf\x11\xe0": "is an old or password-protected Office file. Save it as .xlsx or CSV",
     rb"\x1f\x8b|BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf": "is compressed. Unpack it first",
-    rb"%PDF-": "is a PDF. Export the data as CSV or .xlsx",
-    rb"\{\\rtf": "is rich text. Save it as plain text",
+    rb"%PDF-|\{\\rtf": "is a PDF or rich text. Export the data as CSV or .xlsx",
     rb"\$FL[23]@|<stata_dta>|HEADER RECORD\*": "is a statistics package's file. Export it as CSV",
-    rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype|html|table|\?xml)": (
-        "is a web page or XML. If it holds a table, open it in a spreadsheet and save it as CSV"
-    ),
+    rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype|html|table|\?xml)": "is a web page or XML. Save it as CSV",
     rb"version https://git-lfs": "is a Git LFS pointer. Fetch the data with `git lfs pull`",
 }
 
@@ -34,64 +28,38 @@ _FOREIGN = {
 @contextmanager
 def opened(path: Path) -> Iterator[BinaryIO]:
     try:
-        if not stat.S_ISREG(path.stat().st_mode):
-            what = "a folder" if path.is_dir() else "a pipe or a device"
-            raise BadInput(f"{path} is {what}. Give the path of a file.")
+        if not path.exists():
+            raise BadInput(f"There is no file {path}. Check the path.")
+        if not path.is_file():
+            raise BadInput(f"{path} is a folder, a pipe or a device. Give the path of a file.")
         with path.open("rb") as file:
             yield file
-    except FileNotFoundError:
-        raise BadInput(f"There is no file {path}. Check the path.") from None
     except OSError as error:
         raise BadInput(f"Cannot read {path}: {error.strerror or error}.") from None
 
 
 def format_of(path: Path) -> Literal["excel", "parquet", "text"]:
-    """Go by the first bytes, since extensions are often wrong."""
+    """Goes by the first bytes, since extensions are often wrong."""
     with opened(path) as file:
         start = file.read(512)
-    if start.startswith(b"PK\x03\x04"):
-        return "excel"
-    if start.startswith(b"PAR1\x15"):
-        return "parquet"
     for signature, problem in _FOREIGN.items():
         if re.match(signature, start):
             raise BadInput(f"{path.name} {problem}.")
-    return "text"
+    return "excel" if start[:4] == b"PK\3\4" else "parquet" if start[:5] == b"PAR1\x15" else "text"
 
 
-def read_text(path: Path | str, limit: int, encoding: str | None = None) -> str:
-    """A whole text file of at most `limit` bytes, with plain line ends."""
-    path = Path(path)
-    with opened(path) as file:
-        if file.seek(0, 2) > limit:
-            size = f"{limit / (1 << 20):g} MiB" if limit >= 1 << 20 else f"{limit:,} bytes"
-            raise BadInput(f"{path.name} is over the limit of {size}. Make it smaller.")
-    return "".join(chunks(path, encoding))
-
-
-def encoding_of(path: Path, encoding: str | None = None) -> str:
-    """The encoding in which a text file is read: the one that is named, or else the one found."""
-    if encoding:
-        return encoding
+def encoding_of(path: Path) -> str:
     from charset_normalizer import from_bytes
 
     with opened(path) as file:  # A large file is judged by its first stretch with an accent.
-        pieces = iter(lambda: file.read(CHUNK) + file.readline(4 * limits.LINE), b"")
+        pieces = iter(lambda: file.read(CHUNK) + file.readline(4 * LINE), b"")
         first = next(pieces, b"")
-        sample = next((piece for piece in chain([first], pieces) if not piece.isascii()), first)
+        sample = next((p for p in pieces if not p.isascii()), first) if first.isascii() else first
     sample = sample.removesuffix(b"\n" if len(sample) % 2 else b"")  # Half of UTF-16's line end.
-    found = from_bytes(
-        sample,
-        cp_isolation=list(_RANKS),
-        steps=1,
-        chunk_size=32,
-        threshold=3,
-        enable_fallback=False,
-    )
-    names = [name for match in found for name in match.could_be_from_charset]
-    if not names:
+    found = from_bytes(sample, 1, 32, threshold=3, cp_isolation=[*_RANKS], enable_fallback=False)
+    if not found:
         raise BadInput(f"{path.name} is not a text file in UTF-8, UTF-16 or Windows-1252. {_FIX}")
-    return min(names, key=_RANKS.__getitem__)
+    return min((n for each in found for n in each.could_be_from_charset), key=_RANKS.__getitem__)
 
 
 def encoding_notes(path: Path | str, encoding: str | None = None) -> list[str]:
@@ -105,7 +73,7 @@ def encoding_notes(path: Path | str, encoding: str | None = None) -> list[str]:
 
 def chunks(path: Path, encoding: str | None = None) -> Iterator[str]:
     """The file's text, a piece at a time, with every line end as a line feed."""
-    encoding = encoding_of(path, encoding)
+    encoding = encoding or encoding_of(path)
     try:
         with opened(path) as file, io.TextIOWrapper(file, encoding) as stream:
             yield stream.read(CHUNK).removeprefix("\ufeff")
@@ -116,25 +84,29 @@ def chunks(path: Path, encoding: str | None = None) -> Iterator[str]:
         raise BadInput(f"{path.name} is not all in the encoding {encoding}. {_FIX}") from None
 
 
+def blocks(path: Path, encoding: str | None = None) -> Iterator[str]:
+    """The file's text in pieces that each end with a whole line."""
+    rest = ""
+    for chunk in chunks(path, encoding):
+        whole, end, rest = (rest + chunk).rpartition("\n")
+        if len(rest) > LINE:
+            raise BadInput(f"{path.name} has a line over the limit of {LINE:,} characters.")
+        yield from filter(None, [whole + end])
+    if rest := rest.rstrip("\x1a"):  # DOS and some laboratory systems end a file with Ctrl-Z.
+        yield rest + "\n"
+
+
+def read_text(path: Path | str, limit: int, encoding: str | None = None) -> str:
+    """A whole text file of at most `limit` bytes."""
+    if (path := Path(path)).is_file() and path.stat().st_size > limit:
+        size = f"{limit / (1 << 20):g} MiB" if limit >= 1 << 20 else f"{limit:,} bytes"
+        raise BadInput(f"{path.name} is over the limit of {size}. Make it smaller.")
+    return "".join(chunks(path, encoding))
+
+
 def occurs_over(path: Path, mark: bytes, most: int) -> bool:
     """A quick look, before a slow count of rows."""
     with opened(path) as file:
         while most >= 0 and (data := file.read(CHUNK)):
             most -= data.count(mark) or (data.count(b"\r") if mark == b"\n" else 0)
     return most < 0
-
-
-def blocks(path: Path, encoding: str | None = None) -> Iterator[str]:
-    """The file's text in pieces that each end with a whole line."""
-    rest = ""
-    for chunk in chunks(path, encoding):
-        whole, end, rest = (rest + chunk).rpartition("\n")
-        if len(rest) > limits.LINE:
-            raise BadInput(
-                f"{path.name} has a line over the limit of {limits.LINE:,} characters. "
-                "Check that it is a table, with one row to a line."
-            )
-        if end:
-            yield whole + end
-    if rest := rest.rstrip("\x1a"):  # DOS and some laboratory systems end a file with Ctrl-Z.
-        yield rest + "\n"
