@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from wardround import studies
+from wardround.dialogues.results.rows import row_dicts
 from wardround.explore.views import Row, RunRow, TrialRow, Usage
 from wardround.store.records.base import Replied
 from wardround.store.runs import History, Run, Status
@@ -29,13 +30,10 @@ def rows_of(
 ) -> Iterator[tuple[str, Row]]:
     """Each row with the name of its view. The run's own row comes last."""
     started, reading = run.started, _Reading(run.folder)
-    if view := KINDS[run.kind].view:
-        for record in studies.kind_of(run).rows(reading):
-            row = vars(record)
-            if view == "rounds":
-                void = row["arm"] == "attack" and (row["trial"], row["round"]) in voided
-                row = row | {"voided": void}
-            yield view, row
+    if (view := KINDS[run.kind].view) == "rounds":
+        yield from ((view, row) for row in row_dicts(reading, voided))
+    elif view:
+        yield from ((view, vars(record)) for record in studies.kind_of(run).rows(reading))
     trials = list(reading.trials.values()) or [_trial_row(run, each) for each in run.histories()]
     yield from (("trials", vars(trial)) for trial in trials)
 
