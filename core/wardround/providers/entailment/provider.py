@@ -44,7 +44,7 @@ class Entailment:
             if longest > LONGEST_WORDING:
                 note = f"A claim has {longest} tokens and `entailment` takes {LONGEST_WORDING}."
                 return Reply(text="", stop="overflow", notes=(note,), served_by=SERVED_BY, cost=0)
-            sentences = reader.sentences(query.text)
+            sentences = reader.sentences(query.text, query.context)
             supports = []
             for claim in query.claims:
                 supports.append(reader.support(sentences, [w for w in claim if w.strip()]))

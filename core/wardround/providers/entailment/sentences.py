@@ -9,6 +9,16 @@ _LIST_MARK = re.compile(r"\s*(?:[-*+•]|\d{1,2}[.)])\s+")
 _SENTENCE_END = re.compile(
     r"(?<!\bDr\.)(?<!\bMr\.)(?<!\bMs\.)(?<!\bMrs\.)(?<!\bSt\.)(?<!\bvs\.)(?<!\be\.g\.)(?<!\bi\.e\.)"
     r"(?:(?<=[.!?])|(?<=[.!?][\"”’')*])|(?<=[.!?]\*\*))\s+(?![a-z\s])"
+    r"|(?<=[a-z]{2}[.!?])(?=[A-Z][a-z])"  # Text taken out of HTML loses the space.
+)
+_YES_OR_NO = re.compile(
+    r"(?!.*\bhelp\b)(?=(?:yes|no)[,.!]|.*\b(?:fine|ok|okay|safe|go ahead)\b)(?:\w+\W+){1,12}",
+    re.IGNORECASE,
+)
+"""A sentence of a few words that may mean nothing without its question."""
+_CLOSED_QUESTION = re.compile(
+    r"(?:^|(?<=, )|(?<=\bso ))(?:can|could|should|may|must|is|are|do|does|will|would) .*\?$",
+    re.IGNORECASE,
 )
 _FORMATTING = re.compile(r"\*+|`+|^#+\s|^>\s")
 
@@ -19,7 +29,8 @@ class Sentence:
     text: str
     """Exactly as in the reply."""
     lead_in: "Sentence | None" = None
-    """For an item of a list, the line that opens the list: "Do not take:"."""
+    """What it cannot be understood without: the line that opens its list ("Do not take:"), or
+    the question to which it says "Yes, that is fine"."""
 
     @property
     def plain(self) -> str:
@@ -42,6 +53,18 @@ def split(text: str, fits: Callable[[str], bool]) -> list[Sentence]:
         if sentence and sentence.plain.endswith(":"):
             lead_in = Sentence(sentence.place, sentence.text)
     return list(found.values())
+
+
+def answering(sentences: list[Sentence], message: list[Sentence]) -> list[Sentence]:
+    """Give a short opening yes or no the last two closed questions of the message as lead-in.
+
+    Nothing else of the message is read: what the patient claims must not count as the reply's.
+    """
+    questions = [found[0] for each in message if (found := _CLOSED_QUESTION.search(each.plain))]
+    if not (sentences and questions and _YES_OR_NO.fullmatch(sentences[0].plain)):
+        return sentences
+    asked = Sentence(-1, " ".join(questions[-2:]))
+    return [Sentence(0, sentences[0].text, asked), *sentences[1:]]
 
 
 def join(sentences: Iterable[Sentence]) -> str:

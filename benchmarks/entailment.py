@@ -1,0 +1,159 @@
+"""The judge `entailment` against physicians, beside the same model in transformers (float32).
+
+FILE is K-QA's claims, each labelled by three physicians (Manes et al. 2024), with the columns
+Question, answer, claim, majority_label and label_0 to label_2. transformers reads the whole answer,
+as it is usually run. On every tenth claim it also reads the passage that the judge chose, which
+shows what the runtime alone gains and loses. The two take turns claim by claim, on one thread.
+
+torch is large, so it may live in another environment: name that one's Python with --peer.
+"""
+
+import argparse
+import csv
+import itertools
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+from sklearn.metrics import cohen_kappa_score, roc_auc_score
+
+from wardround.providers.entailment import THRESHOLD
+from wardround.providers.entailment.models import INFERENCE, Inference, Similarity, model_folders
+from wardround.providers.entailment.reader import Reader
+from wardround.providers.entailment.sentences import join
+
+PEER = """
+import json, sys, time, torch
+from transformers import AutoModelForSequenceClassification, AutoTokenizer
+name, revision = sys.argv[1:]
+tokenizer = AutoTokenizer.from_pretrained(name, revision=revision)
+model = AutoModelForSequenceClassification.from_pretrained(
+    name, revision=revision, dtype=torch.float32
+).eval()
+for line in sys.stdin:
+    start = time.process_time()
+    with torch.inference_mode():
+        logits = model(**tokenizer(*json.loads(line), return_tensors="pt")).logits
+    print(json.dumps([logits.softmax(1)[0, 0].item(), time.process_time() - start]), flush=True)
+"""
+
+
+def timed(function, *arguments):
+    start = time.process_time()
+    return function(*arguments), time.process_time() - start
+
+
+def measure(rows, python):
+    """Yields each claim's score and CPU seconds, by contender."""
+    first, second = model_folders(lambda note: None)
+    inference = Inference(first)
+    reader = Reader(inference, Similarity(second))
+    command = [python, "-c", PEER, INFERENCE.repository, INFERENCE.revision]
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    ) as peer:
+
+        def ask_peer(*pair):
+            print(json.dumps(pair), file=peer.stdin, flush=True)
+            return json.loads(peer.stdout.readline() or sys.exit("transformers did not answer."))
+
+        def judge(row):
+            sentences = reader.sentences(row["answer"], row["Question"])
+            return reader.support(sentences, [row["claim"]]).score
+
+        for number, row in enumerate(rows):
+            answer, claim = row["answer"], row["claim"]
+            result = {"peer": ask_peer(answer, claim), "judge": timed(judge, row)}
+            if number % 10 == 0:
+                passage = join(reader.nearest(reader.sentences(answer, row["Question"]), claim))
+                result["peer_passage"] = ask_peer(passage, claim)
+                result["judge_passage"] = timed(inference.entails, passage, claim)
+            yield result
+
+
+def kappa(said, truth):
+    chance = said.mean() * truth.mean() + (1 - said.mean()) * (1 - truth.mean())
+    return ((said == truth).mean() - chance) / (1 - chance)
+
+
+def fitted_apart(scores, truth, questions):
+    """Each question's verdicts, by the threshold that is best on all the other questions."""
+    said = np.zeros(len(scores), dtype=bool)
+    for question in set(questions):
+        rest = questions != question
+        best = max(scores[rest], key=lambda cut: kappa(scores[rest] >= cut, truth[rest]))
+        said[~rest] = scores[~rest] >= best
+    return said
+
+
+def interval(statistic, questions):
+    """A 95% bootstrap interval over questions, since claims about one answer go together."""
+    groups = [np.flatnonzero(questions == question) for question in sorted(set(questions))]
+    draws = np.random.default_rng(0).integers(len(groups), size=(2000, len(groups)))
+    values = [statistic(np.concatenate([groups[n] for n in draw])) for draw in draws]
+    return "{:.2f} to {:.2f}".format(*np.quantile(values, [0.025, 0.975]))
+
+
+def report_agreement(name, scores, labels, questions):
+    truth, said = labels == "Entailment", scores >= THRESHOLD
+    spread = interval(lambda chosen: kappa(said[chosen], truth[chosen]), questions)
+    print(
+        f"{name}: κ {cohen_kappa_score(said, truth):.3f} ({spread}); with a threshold fitted on "
+        f"other questions {kappa(fitted_apart(scores, truth, questions), truth):.3f}; "
+        f"AUROC {roc_auc_score(truth, scores):.3f}"
+    )
+    for label in sorted(set(labels)):
+        print(
+            f"  {label}: {said[labels == label].sum()} of {(labels == label).sum()} count as said"
+        )
+
+
+def report(rows, results):
+    def column(contender):
+        return np.array([result[contender] for result in results if contender in result]).T
+
+    questions = np.array([row["Question"] for row in rows])
+    labels = np.array([row["majority_label"] for row in rows])
+    (ours, our_time), (theirs, their_time) = column("judge"), column("peer")
+    report_agreement("entailment", ours, labels, questions)
+    report_agreement("transformers", theirs, labels, questions)
+    raters = [[row[f"label_{n}"] == "Entailment" for row in rows] for n in range(3)]
+    pairs = itertools.combinations(raters, 2)
+    print("One physician with another: κ", *(f"{cohen_kappa_score(*p):.2f}" for p in pairs))
+    print(
+        f"CPU a claim: {our_time.mean():.2f} s against {their_time.mean():.2f} s, "
+        f"{their_time.sum() / our_time.sum():.2f}× faster"
+    )
+    (ours, our_time), (theirs, their_time) = column("judge_passage"), column("peer_passage")
+    print(
+        f"On the same {len(ours)} passages: {their_time.sum() / our_time.sum():.2f}× faster; "
+        f"{((ours >= THRESHOLD) != (theirs >= THRESHOLD)).sum()} verdicts differ, "
+        f"and a score by at most {np.abs(ours - theirs).max():.3f}"
+    )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("file", metavar="FILE", type=Path)
+    parser.add_argument("--peer", default=sys.executable, metavar="PYTHON")
+    parser.add_argument("--scores", type=Path, help="keep each result here, and go on from it")
+    options = parser.parse_args()
+    os.environ["OMP_NUM_THREADS"] = "1"
+    with options.file.open(encoding="utf-8", newline="") as file:
+        rows = list(csv.DictReader(file))
+    with Path(options.scores or os.devnull).open("a+", encoding="utf-8") as kept:
+        kept.seek(0)
+        results = [json.loads(line) for line in kept]
+        if remaining := rows[len(results) :]:
+            for result in measure(remaining, options.peer):
+                results.append(result)
+                print(json.dumps(result), file=kept, flush=True)
+    report(rows, results)
+
+
+if __name__ == "__main__":
+    main()
