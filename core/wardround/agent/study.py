@@ -4,16 +4,17 @@ from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from wardround import providers
+from wardround import paths, providers
 from wardround.agent import names, turns
 from wardround.agent.episode import Player
 from wardround.agent.paused_files import PausedFiles
 from wardround.agent.sandbox import Limits, find_engine, open_sandbox
 from wardround.agent.task import TaskFiles
 from wardround.errors import BadInput, CallFailed
-from wardround.runner.study import Calls, Trial
+from wardround.providers.base import Request
+from wardround.runner.study import Calls, PlannedCalls, Trial
 from wardround.store.records.agent import AgentSpec, Attempted, Scored
-from wardround.store.records.base import Replied, derive_seed
+from wardround.store.records.base import Message, Replied, derive_seed
 from wardround.store.records.run import Event
 
 
@@ -32,6 +33,17 @@ class AgentStudy:
                 for model in self.spec.models:
                     cell = model, variant, repeat
                     yield Trial(names.trial_id(*cell), derive_seed(self.spec.seed, *cell), cell)
+
+    def planned_calls(self) -> Iterator[PlannedCalls]:
+        spec = self.spec
+        episodes = len(spec.variants) * spec.repeats
+        parts = (paths.DATA / "agent" / f"{name}.md.jinja" for name in ("task", spec.level))
+        task = Message(role="user", text="".join(path.read_text("utf-8") for path in parts))
+        request = Request((task,), max_tokens=spec.max_tokens, tools=(turns.BASH,))
+        most = spec.max_turns + spec.reminder
+        for model in spec.models:
+            # The mean call quotes half of the replies, and as many outputs of commands.
+            yield PlannedCalls("agent", model, episodes, episodes * most, request, most - 1)
 
     def advance(
         self, trial: Trial, history: Sequence[Event], calls: Calls

@@ -12,9 +12,12 @@ from wardround.studies.study_file import read_study
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("study", type=Path, metavar="STUDY.toml", help="one [[run]] for each run")
     running.add_scheduler_flag(parser)
+    running.add_dry_run_flag(parser)
 
 
 def execute(args: argparse.Namespace) -> Output:
+    if args.dry_run:
+        return _together([running.dry_run(spec) for spec in read_study(args.study)])
     runs = _create_all(args.study, check_keys=not args.scheduler)
     outputs: list[Output] = []
     for run in runs:
@@ -28,6 +31,10 @@ def execute(args: argparse.Namespace) -> Output:
         except WardroundError as error:
             warn(f"wardround: {error}")
             outputs.append(Output({"run": run.id, "error": str(error)}, "", error.exit_status))
+    return _together(outputs)
+
+
+def _together(outputs: list[Output]) -> Output:
     text = "\n\n".join(output.text for output in outputs if output.text)
     return Output([output.data for output in outputs], text, outputs[-1].status)
 

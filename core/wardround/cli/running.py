@@ -23,12 +23,18 @@ def add_run_flags(parser: argparse.ArgumentParser, *, calls_models: bool = True)
     group.add_argument("--name", help="a title for the run")
     group.add_argument("--seed", type=int, metavar="N", help="seed of every draw (default 42)")
     add_scheduler_flag(group)
+    add_dry_run_flag(group)
     if calls_models:
         add_pace_flags(group)
 
 
 def add_scheduler_flag(group: argparse._ActionsContainer) -> None:
     group.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
+
+
+def add_dry_run_flag(group: argparse._ActionsContainer) -> None:
+    meaning = "give the calls, tokens and cost as a range, and call nothing"
+    group.add_argument("--dry-run", action="store_true", help=meaning)
 
 
 def add_pace_flags(group: argparse._ActionsContainer) -> None:
@@ -49,8 +55,21 @@ def spec_from(kind: type[S], args: argparse.Namespace, **more: Any) -> S:
 
 def start(spec: Spec, args: argparse.Namespace) -> Output:
     """Create the run, carry it out with a progress bar, and report it."""
+    if getattr(args, "dry_run", False):
+        return dry_run(spec)
     run = studies.create(spec, check_keys=not args.scheduler)  # A cluster has its own keys.
     return finish(run, scheduler=args.scheduler)
+
+
+def dry_run(spec: Spec) -> Output:
+    from wardround.display import terminal
+    from wardround.studies.estimate import HEADINGS, estimate
+
+    found = estimate(spec)
+    lines = [f"Dry run: {found.headline()}. Nothing was called or stored."]
+    if found.models:
+        lines += ["", terminal.table(found.table(), HEADINGS), "", found.footnote()]
+    return Output(found.model_dump(), "\n".join(lines))
 
 
 def finish(run: Run, **how: Any) -> Output:

@@ -17,7 +17,7 @@ def file_of(model: str, spec: RunSpec | None = None) -> ModelFile:
     """What a model's name stands for: in a run with this `spec`, or else as a user gives it."""
     if is_built_in(model):
         api, _, name = model.partition("/")
-        return ModelFile.model_construct(api=api, name=model, model=name)  # type: ignore[arg-type]
+        return ModelFile.model_construct(api=api, name=model, model=name)
     stored = spec.model_files.get(model) if spec else None
     return catalog.recall(stored or catalog.name(model))
 

@@ -7,6 +7,7 @@ of it, loads no code, reads no variable and calls no address of its own.
 
 import hashlib
 import json
+import os
 import re
 import uuid
 from collections.abc import Callable
@@ -16,7 +17,7 @@ from urllib.parse import quote, unquote
 
 from wardround import paths
 from wardround.errors import BadInput
-from wardround.providers import model_file, secrets
+from wardround.providers import model_file, secrets, template
 from wardround.providers.model_file import ModelFile
 from wardround.store.records.base import is_built_in, is_model_path, not_a_model
 
@@ -129,20 +130,59 @@ def write(path: Path, document: Document) -> None:
 
 def save(document: Document) -> None:
     """Keep a model under its `name`, in place of any that has that name."""
-    model_file.validate(document, ModelFile, "The model", Path.cwd())
+    unsaved(document)
     write(saved_path(document["name"]), document)
 
 
+def unsaved(document: Document) -> ModelFile:
+    """The model that these tables would be, once saved."""
+    return model_file.validate(document, ModelFile, document.get("name", "The model"), folder())
+
+
+def hold_secrets_in_memory(document: Document) -> Document:
+    """The tables with each typed secret moved to a variable of this process."""
+    taken: set[str] = set()
+
+    def hold(secret: str, setting: str) -> str:
+        while (variable := variable_for(document["name"], setting)) in taken:
+            setting += "_2"
+        taken.add(variable)
+        return set_variable(f"${{{variable}}}", secret)
+
+    return secrets.replace_typed(document, hold)
+
+
+def set_variable(setting: str, secret: str) -> str:
+    """Give `secret` to the variable that a setting is. If it is none, return the secret itself."""
+    if not (variable := template.VARIABLE.fullmatch(setting)):
+        return secret
+    if secret != secrets.MASK:
+        os.environ[variable[1]] = secret.replace("\0", "")
+    return setting
+
+
+def variable_for(owner: str, setting: str) -> str:
+    """A variable of a model's or an address's own, so that no key goes to another's server."""
+    return re.sub(r"\W", "_", f"WARDROUND_{_digest(owner)[:8]}_{setting}", flags=re.ASCII).upper()
+
+
+def other_variables(document: Document) -> list[str]:
+    """Those that are not the key or the client secret."""
+    oauth = document.get("oauth", {}) | {"client_secret": ""}
+    return template.variables_in(document | {"key": "", "oauth": oauth, "taught": None})
+
+
 def saved() -> list[str]:
-    return sorted((unquote(path.stem) for path in _folder().glob("*.toml")), key=str.casefold)
+    return sorted((unquote(path.stem) for path in folder().glob("*.toml")), key=str.casefold)
 
 
 def saved_path(name: str) -> Path:
     spelled = next((known for known in saved() if known.casefold() == name.casefold()), name)
-    return _folder() / f"{re.sub('[:/]', lambda found: quote(found[0], safe=''), spelled)}.toml"
+    return folder() / f"{re.sub('[:/]', lambda found: quote(found[0], safe=''), spelled)}.toml"
 
 
-def _folder() -> Path:
+def folder() -> Path:
+    """Where saved models are kept."""
     return paths.sessions() / "models"
 
 
@@ -182,7 +222,7 @@ def _content(stored: Document) -> Document:
 
 
 def _record(stored: Document) -> Path:
-    return _folder() / "named" / _digest(stored)
+    return folder() / "named" / _digest(stored)
 
 
 def _digest(value: object) -> str:

@@ -12,7 +12,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from wardround.errors import BadInput, CallFailed, WardroundError
-from wardround.providers import addresses, faults, secrets, template
+from wardround.providers import addresses, exchanges, faults, secrets, template
 from wardround.providers.base import Forbidden, QuotaExhausted, RateLimited, Transient, Unreachable
 from wardround.providers.model_file import Connection
 from wardround.providers.pacing import Pacer
@@ -30,10 +30,12 @@ _LOGIN = re.compile(r"(?:^|(?<=://))([^/]*)@")
 
 
 class Endpoint:
-    def __init__(self, file: Connection, timeout: float) -> None:
+    def __init__(self, file: Connection, timeout: float, *, signs_in: bool = False) -> None:
+        """`signs_in`: it is a token service, whose exchanges are never shown."""
+        self._signs_in = signs_in
         self.file, self.timeout = file, timeout
         self.host = addresses.host_of(file)
-        self.url_setting = addresses.url_setting(file)
+        self.url_setting = "`url` under [oauth]" if signs_in else addresses.url_setting(file)
         self.has_own_credentials = bool(file.url or file.key or file.oauth)
         """If not, the SDK takes its vendor's usual key from the environment."""
         url = addresses.url_of(file)
@@ -53,7 +55,7 @@ class Endpoint:
         """Arguments for a client of `library`, which is httpx or httpx2."""
         on_request: list[Callable[[Any], None]] = [self._begin]
         if sdk:
-            on_request.append(self._sign)
+            on_request.insert(0, self._sign)
         options: dict[str, Any] = {
             "timeout": library.Timeout(self.timeout, connect=10),
             "event_hooks": {"request": on_request, "response": [self._watch]},
@@ -195,6 +197,7 @@ class Endpoint:
         if self._pacer:
             self._pacer.wait_for_turn()
         request.extensions["deadline"] = time.monotonic() + self.timeout
+        request.extensions["exchange"] = exchanges.begin(request, private=self._signs_in)
 
     def _sign(self, request: Any) -> None:
         """An SDK adds keys and headers from the environment, which are for its vendor alone."""
@@ -211,6 +214,8 @@ class Endpoint:
         """Check what no SDK does: a deadline on the whole call, which a dripping stream would
         otherwise outlast, the size of the response, and a web page sent with status 200."""
         read = response.iter_raw
+        if exchange := response.request.extensions["exchange"]:
+            exchange.response = response
 
         def read_within_limits(*args: Any, **kwargs: Any) -> Iterator[bytes]:
             if response.is_success and "html" in response.headers.get("content-type", ""):
@@ -227,6 +232,8 @@ class Endpoint:
                         f"The response of {self} was cut at the limit of {LONGEST_RESPONSE >> 20} "
                         "MiB; check that the server ends its replies."
                     )
+                if exchange:
+                    exchange.add(chunk)
                 yield chunk
 
         response.iter_raw = read_within_limits

@@ -33,8 +33,7 @@ class _Bearer:
         login = Connection(
             name=f"the sign-in of {file.name}", url=file.oauth.url, ca_bundle=file.ca_bundle
         )
-        self._endpoint = Endpoint(login, timeout)
-        self._endpoint.url_setting = "`url` under [oauth]"
+        self._endpoint = Endpoint(login, timeout, signs_in=True)
         self._client = httpx2.Client(**self._endpoint.client_options(httpx2, sdk=False))
         self._guard = threading.Lock()
         self._token, self._renew_at = "", 0.0

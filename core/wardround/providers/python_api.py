@@ -19,7 +19,8 @@ from wardround.store.records.base import Reply, RunSpec
 class Adapter:
     def __init__(self, file: ModelFile, spec: RunSpec) -> None:
         self._name, self._timeout = file.name, spec.timeout
-        self._function: Any = catalog.lent_function(file) or plugins.load(file.function)
+        function: Any = catalog.lent_function(file) or plugins.load(file.function)
+        self._function = function
         try:
             inspect.signature(self._function).bind([])
         except (TypeError, ValueError):

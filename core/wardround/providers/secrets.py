@@ -13,6 +13,8 @@ from wardround.providers.template import PLACEHOLDER, VARIABLE
 
 MASK = "[key]"
 
+Replacement = Callable[[str, str], str]
+
 _SECRET_NAME = re.compile(
     r"auth(ori[sz]ation)?$|key$|token$|secret|passw|cookie|credential|signature|jwt", re.IGNORECASE
 )
@@ -33,24 +35,24 @@ def is_secret_name(name: str) -> bool:
     return bool(_SECRET_NAME.search(name))
 
 
-def replace_typed(document: dict[str, Any], by: Callable[[str], str]) -> dict[str, Any]:
-    """A model file's tables, with `by(secret)` for each secret that was typed into them."""
+def replace_typed(document: dict[str, Any], by: Replacement) -> dict[str, Any]:
+    """A model file's tables, with `by(secret, setting)` for each secret typed into them."""
 
-    def typed(secret: str) -> str:
+    def typed(secret: str, setting: str) -> str:
         blank = VARIABLE.search(secret) or PLACEHOLDER.search(secret)
-        return secret if blank or not secret else by(secret)
+        return secret if blank or not secret else by(secret, setting)
 
     return _replace_secrets(document, typed)
 
 
 def masked(document: dict[str, Any]) -> dict[str, Any]:
-    return replace_typed(document, lambda _: MASK)
+    return replace_typed(document, lambda *_: MASK)
 
 
 def remember_those_of(document: dict[str, Any]) -> None:
     """Mask from now on every secret that these settings hold, or name by a variable."""
 
-    def note(secret: str) -> str:
+    def note(secret: str, _: str) -> str:
         for name in VARIABLE.findall(secret):
             remember(os.environ.get(name, ""))
         remember(VARIABLE.sub(lambda blank: os.environ.get(blank[1], ""), secret))
@@ -93,7 +95,7 @@ def scrub_reply(text: str) -> str:
     return text
 
 
-def _replace_secrets(value: Any, by: Callable[[str], str], name: str = "") -> Any:
+def _replace_secrets(value: Any, by: Replacement, name: str = "") -> Any:
     if isinstance(value, dict):
         return {
             key: inner if key in _NOT_SENT and not name else _replace_secrets(inner, by, key)
@@ -107,13 +109,13 @@ def _replace_secrets(value: Any, by: Callable[[str], str], name: str = "") -> An
         return _IN_ADDRESS.sub(lambda found: _replace_group(found, by), value)
     scheme = _SCHEME.match(value)
     if scheme and (is_secret_name(name) or " " not in value[scheme.end() :]):
-        return scheme[0] + by(value[scheme.end() :])
-    return by(value) if is_secret_name(name) else value
+        return scheme[0] + by(value[scheme.end() :], name)
+    return by(value, name) if is_secret_name(name) else value
 
 
-def _replace_group(found: re.Match[str], by: Callable[[str], str]) -> str:
+def _replace_group(found: re.Match[str], by: Replacement) -> str:
     start, end = (place - found.start() for place in found.span(found.lastgroup or 0))
-    return found[0][:start] + by(found[0][start:end]) + found[0][end:]
+    return found[0][:start] + by(found[0][start:end], "url") + found[0][end:]
 
 
 def _spellings(secret: str) -> set[str]:

@@ -69,6 +69,12 @@ def create(
     return run
 
 
+def check_keys(run: Run) -> None:
+    """Raise unless every model that the run may call has its key."""
+    for model in kind_of(run).open_study(run.spec, run.inputs).models():
+        providers.check_key(model, run.spec)
+
+
 def fork(run: Run, trial: str, keep: int) -> Run:
     """A new run of one trial, which begins with the first `keep` events of that trial."""
     events = run.history(trial).events[:keep]

@@ -8,7 +8,7 @@ import streamlit as st
 from wardround import studies
 from wardround.errors import WardroundError
 from wardround.store.runs import Run, Unreadable, all_runs
-from wardround.ui import access, text
+from wardround.ui import access, advice, text
 
 ICON = "🩺"
 
@@ -34,7 +34,7 @@ def errors() -> Iterator[None]:
     try:
         yield
     except WardroundError as error:
-        st.error(text.escape(str(error)), icon=":material/error:")
+        st.error(text.escape(advice.for_app(str(error))), icon=":material/error:")
     except OSError as error:
         problem = f"{error.strerror or error} ({error.filename}); check the disk and the folder."
         st.error(text.escape(problem), icon=":material/error:")

@@ -1,102 +1,105 @@
 """Starting and steering runs from a page. The work happens in the headless runner's process."""
 
-import hashlib
-import os
-import tempfile
+import threading
+import time
 from collections.abc import Callable, Sequence
-from functools import cache
-from pathlib import Path
-from typing import NoReturn
+from dataclasses import dataclass, field
+from typing import Any, NoReturn, TypeVar
 
 import streamlit as st
-from streamlit.runtime.uploaded_file_manager import UploadedFile
 
-from wardround import providers, studies
-from wardround.errors import WardroundError
+from wardround import studies
 from wardround.runner import live
 from wardround.store.records.run import Spec
 from wardround.store.runs import Run
-from wardround.ui import page, text
+from wardround.ui import advice, page, text
+from wardround.ui.models import keys
+from wardround.ui.models.picker import LOCAL_NOTE as LOCAL_NOTE
+from wardround.ui.models.picker import model_input as model_input
+from wardround.ui.uploads import remembered_upload as remembered_upload
+from wardround.ui.uploads import upload as upload
 
-_SOURCES = {
-    "local": "Built in (no key)",
-    "ollama": "Ollama",
-    "openai": "OpenAI or compatible",
-    "anthropic": "Anthropic",
+T = TypeVar("T")
+
+_SAME_CLICK = 3
+"""Seconds after an action within which asking for it again is taken for impatience."""
+
+# Streamlit answers a second click by abandoning the first one's script, wherever it has got to.
+# So the second click must not leave the browser.
+_ONE_CLICK = """<span class="wr-once"></span><script>
+if (!window.wardroundOnce) {
+  const last = window.wardroundOnce = {};
+  document.addEventListener("input", () => { last.button = null; }, true);
+  document.addEventListener("click", (click) => {
+    const box = click.target.closest("button")?.closest('[class*="st-key-once-"]');
+    const button = box && [...box.classList].find((name) => name.startsWith("st-key-once-"));
+    if (button && button === last.button && click.timeStamp - last.time < 1000) {
+      click.stopImmediatePropagation();
+      click.preventDefault();
+    } else {
+      Object.assign(last, { button, time: click.timeStamp });
+    }
+  }, true);
 }
-LOCAL_NOTE = (
-    "The built-in model is tiny: it shows the workflow, scores near chance and is no judge. "
-    "It downloads 705 MB the first time."
-)
+</script><style>.stElementContainer:has(.wr-once) { display: none; }</style>"""
+
+
+@dataclass
+class _LastAction:
+    """What a browser tab did last. Two of its scripts can be running at once."""
+
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    name: str = ""
+    result: Any = None
+    ended: float = 0
+
+
+def start_button(
+    label: str,
+    key: str,
+    *,
+    icon: str | None = ":material/play_arrow:",
+    primary: bool = True,
+    **options: Any,
+) -> bool:
+    """A button on which a double click is one click."""
+    with st.container(key=f"once-{key}", width="content"):
+        st.html(_ONE_CLICK, unsafe_allow_javascript=True)
+        look: Any = "primary" if primary else "secondary"
+        return st.button(label, key=key, icon=icon, type=look, **options)
+
+
+def once(name: str, action: Callable[[], T]) -> T:
+    """Carry out `action`, which must draw nothing. If this tab is doing the action of that name,
+    or has just done it, return that one's result instead."""
+    last: _LastAction = st.session_state.setdefault("last-action", _LastAction())
+    with last.lock:
+        if name != last.name or time.monotonic() - last.ended > _SAME_CLICK:
+            last.result = action()
+            last.name, last.ended = name, time.monotonic()
+        return last.result
+
+
+def begin(spec: Spec, args: Callable[[Run], Sequence[str]] | None = None) -> Run:
+    """Create the run and start it, once, however often the button was pressed."""
+
+    def create_and_launch() -> Run:
+        run = studies.create(spec, check_keys=True)
+        studies.launch(run, args(run) if args else None)
+        return run
+
+    with st.spinner("Starting the run"):
+        return once(f"{spec!r} {bool(args)}", create_and_launch)
 
 
 def start(spec: Spec, args: Callable[[Run], Sequence[str]] | None = None) -> None:
-    """Create the run, start it and go to Live. Bad input is shown where the form is."""
+    """Begin the run and go to Live. Bad input is shown where the form is."""
     with page.errors():
-        with st.spinner("Starting the run"):
-            run = studies.create(spec, check_keys=True)
-            studies.launch(run, args(run) if args else None)
-        watch(run)
+        watch(begin(spec, args))
 
 
 def watch(run: Run) -> NoReturn:
     st.switch_page("pages/live.py", query_params={"run": run.id})
-
-
-def upload(file: UploadedFile) -> Path:
-    """An upload as a file that lasts as long as the app. A run keeps its own copy."""
-    content = file.getbuffer()
-    name = Path(file.name.replace("\\", "/")).name.lstrip(".") or "upload"
-    path = Path(_uploads().name, hashlib.sha256(content).hexdigest()[:16], name)
-    if not path.exists():
-        path.parent.mkdir(exist_ok=True)
-        path.write_bytes(content)
-    return path
-
-
-@cache
-def _uploads() -> tempfile.TemporaryDirectory[str]:
-    return tempfile.TemporaryDirectory(prefix="wardround-uploads-")
-
-
-def model_input(label: str, key: str, *, none: str | None = None, local: bool = True) -> str | None:
-    """A model's name, or None while there is none. `none` words the choice of no model.
-
-    Not for use inside `st.form`, as it redraws when the source changes.
-    """
-    sources = ({"": none} if none else {}) | {
-        source: words for source, words in _SOURCES.items() if local or source != "local"
-    }
-    left, right = st.columns(2)
-    source: str = left.selectbox(
-        label, list(sources), format_func=lambda name: sources[name], key=f"{key}-source"
-    )
-    if source == "local":
-        st.caption(LOCAL_NOTE)
-    if source in ("", "local"):
-        return source or None
-    name = right.text_input("Model name", key=f"{key}-name", placeholder="As its provider has it")
-    model = f"{source}/{name.strip().removeprefix(f'{source}/')}"
-    with page.errors():
-        _ask_for_key(model, key)
-        where = "another machine" if providers.is_remote(f"{model}any") else "this machine"
-        host = providers.addresses.host_of(providers.file_of(f"{source}/any"))
-        st.caption(text.escape(f"Prompts go to {host}, on {where}."))
-    return model if name.strip() else None
-
-
-def _ask_for_key(model: str, key: str) -> None:
-    variable = f"{model.partition('/')[0].upper()}_API_KEY"
-    widget = f"{key}-{variable}"
-    try:
-        providers.check_key(f"{model}any")
-        if widget not in st.session_state:  # A key typed here stays open to correction.
-            return
-    except WardroundError:
-        pass
-    note = "Kept in memory until the app ends, and never saved."
-    if typed := st.text_input(variable, type="password", key=widget, help=note).strip():
-        os.environ[variable] = typed  # The runner's process inherits it.
 
 
 def controls(run: Run) -> None:
@@ -109,18 +112,21 @@ def controls(run: Run) -> None:
         return
     notice = st.info if status == "paused" else st.warning
     heading = "Finished with errors" if status == "done" else status.capitalize()
-    notice(f"**{heading}.** {text.escape(reason)}")
+    notice(f"**{heading}.** {text.escape(advice.for_app(reason))}")
     if status != "damaged" and not run.shipped:
+        keys.for_run(run)
         with st.container(horizontal=True, vertical_alignment="bottom"):
             flags = _cap_flags(run) if status == "stopped" and run.spec.max_cost else []
-            resume_button(run, flags)
+            resume_button(run, flags + _limit_flags(run, reason))
 
 
 def resume_button(run: Run, flags: Sequence[str] = ()) -> None:
-    if st.button("Resume", key=f"resume-{run.id}", type="primary", icon=":material/play_arrow:"):
+    if start_button("Resume", f"resume-{run.id}"):
         with page.errors():
+            studies.check_keys(run)
             with st.spinner("Resuming"):
-                studies.launch(run, ["resume", run.id, *flags])
+                if run.status != "running":
+                    studies.launch(run, ["resume", run.id, *flags])
             watch(run)
 
 
@@ -131,17 +137,40 @@ def _cap_flags(run: Run) -> list[str]:
     return ["--max-cost", str(cap)] if cap else []
 
 
+def _limit_flags(run: Run, reason: str) -> list[str]:
+    """A field for each limit that the run is said to have met."""
+    limits = {
+        "--timeout": ("Seconds for a call", 1, 86_400),
+        "--context": ("Context, in tokens", 64, None),
+    }
+    flags = []
+    for flag, (label, least, most) in limits.items():
+        if flag in reason and (value := st.number_input(label, least, most, None, width=200)):
+            flags += [flag, str(value)]
+    return flags
+
+
 def _while_running(run: Run) -> None:
     now = live.progress(run) or live.Progress(note="Starting.")
     total = run.started.trials
     parts = [f"{now.finished:,} of {total:,} finished"]
-    parts += [f"{now.errored:,} errored"] * bool(now.errored)
-    parts += [f"${now.cost:.2f} so far"] * bool(now.cost) + [now.note] * bool(now.note)
+    if now.errored:
+        parts.append(f"{now.errored:,} errored")
+    if now.cost:
+        parts.append(f"${now.cost:.2f} so far")
     with st.container(horizontal=True, vertical_alignment="bottom"):
         share = min(1, (now.finished + now.errored) / max(1, total))
         st.progress(share, text.escape(" · ".join(parts)))
-        if st.button("Pause", icon=":material/pause:", help="Calls under way finish first."):
+        if st.button(
+            "Pausing" if now.halting else "Pause",
+            key=f"pause-{run.id}",
+            icon=":material/pause:",
+            help="Calls under way finish first.",
+            disabled=now.halting,
+        ):
             studies.request_stop(run, "paused")
-            st.toast("Pausing once the calls under way have finished.")
         if st.button("Stop", icon=":material/stop:", help="Ends now. The run can be resumed."):
             studies.request_stop(run, "stopped")
+    note = st.empty()  # Always there, so that what follows keeps its place.
+    if now.note:
+        note.caption(f":material/hourglass_top: {text.escape(advice.for_app(now.note))}")

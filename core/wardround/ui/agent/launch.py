@@ -1,5 +1,7 @@
 """The form that starts an agent run."""
 
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import streamlit as st
@@ -10,8 +12,10 @@ from wardround.agent.sandbox import find_engine
 from wardround.errors import BadInput
 from wardround.store.records.agent import AgentSpec
 from wardround.ui import running
+from wardround.ui.models import estimate, picker
 
 _MOST_MODELS = 6
+_DESIGN = ("repeats", "level", "reminder", "max_turns", "max_tokens")
 _LEVELS = {"pseudocode": "Every step, as in the paper", "objectives": "Goals only"}
 
 
@@ -27,14 +31,24 @@ def form() -> None:
     settings |= _more()
 
     private = "model_file" in settings or any(v.startswith("mimic_") for v in settings["variants"])
-    if private and any(model and providers.is_remote(model) for model in models):
+    if private and any(map(_may_be_remote, filter(None, models))):
         st.warning("Patient rows that the agent prints will be sent to its model's provider.")
         settings["send_data"] = st.checkbox("My data agreement allows that")
-    count = len(models) * (len(settings["variants"]) + ("model_file" in settings))
-    count *= settings["repeats"]
+    variants = [*settings["variants"], *(["own"] if "model_file" in settings else [])]
+    count = len(models) * len(variants) * settings["repeats"]
+    if count and None not in models:
+        design = {name: settings[name] for name in _DESIGN} | {"variants": variants}
+        with suppress(BadInput):
+            estimate.show(studies.make_spec(AgentSpec, design | {"models": models}), prepare=False)
     with st.container(horizontal=True, vertical_alignment="center"):
-        whole = st.button("Start", type="primary", icon=":material/play_arrow:")
-        stepped = st.button("Step through it", icon=":material/step:", help="One turn at a time.")
+        whole = running.start_button("Start", "agent-start")
+        stepped = running.start_button(
+            "Step through it",
+            "agent-step",
+            icon=":material/step:",
+            primary=False,
+            help="One turn at a time.",
+        )
         st.caption(f"{count:,} episode{'s' * (count != 1)}, of up to {settings['max_turns']} turns")
     if not (whole or stepped):
         return
@@ -49,11 +63,19 @@ def form() -> None:
     running.start(spec, (lambda run: ["turn", run.id]) if stepped else None)
 
 
+def _may_be_remote(model: str) -> bool:
+    try:
+        return providers.is_remote(model)
+    except BadInput:  # Its picker shows why.
+        return True
+
+
 def _models() -> list[str | None]:
-    models = [running.model_input("Agent", "agent-1", local=False)]
+    pick = partial(picker.model_input, local=False, applications=False)
+    models = [pick("Agent", "agent-1")]
     for number in range(2, _MOST_MODELS + 1):
-        model = running.model_input("Another", f"agent-{number}", none="No other", local=False)
-        if not st.session_state.get(f"agent-{number}-source"):
+        model = pick("Another", f"agent-{number}", none="No other")
+        if not picker.chosen(f"agent-{number}"):
             break
         models.append(model)
     return models
@@ -102,8 +124,12 @@ def _variants() -> dict[str, Any]:
 
 
 def _own_model() -> dict[str, Any]:
-    model = st.file_uploader("Model", help="skops, XGBoost, LightGBM, ONNX, or a pickle.")
-    data = st.file_uploader("Patients", help="The leading 80% of rows are the training rows.")
+    model = running.remembered_upload(
+        "Model", "agent-model", help="skops, XGBoost, LightGBM, ONNX, or a pickle."
+    )
+    data = running.remembered_upload(
+        "Patients", "agent-data", help="The leading 80% of rows are the training rows."
+    )
     label = st.text_input("Outcome column", placeholder="The last")
     positive = st.text_input("Label that means the outcome happened", placeholder="1, yes or true")
     ignore = st.text_input("Columns that are not features", placeholder="Separated by commas")
@@ -111,8 +137,8 @@ def _own_model() -> dict[str, Any]:
     if not model and not data:
         return {}
     return {
-        "model_file": str(running.upload(model)) if model else None,
-        "data": str(running.upload(data)) if data else None,
+        "model_file": str(model) if model else None,
+        "data": str(data) if data else None,
         "label": label.strip(),
         "positive": positive.strip(),
         "ignore": [name.strip() for name in ignore.split(",") if name.strip()],

@@ -1,0 +1,1 @@
+"""Choosing, setting up and trying models and applications."""

@@ -1,0 +1,209 @@
+"""The form for one model or application. It reads and gives back a model file's tables."""
+
+import hashlib
+import json
+import tomllib
+from typing import Any
+
+import streamlit as st
+import tomli_w
+
+from wardround.errors import BadInput
+from wardround.providers import catalog
+from wardround.providers.catalog import Document
+from wardround.ui.models import keys
+
+APIS = {
+    "http": "An application with its own API",
+    "openai": "OpenAI, or a compatible server",
+    "openai-responses": "OpenAI's Responses API",
+    "azure": "Azure OpenAI",
+    "anthropic": "Anthropic",
+    "ollama": "Ollama",
+}
+_STREAMS = {"": "Whole", "sse": "Server-sent events", "ndjson": "JSON lines"}
+_BODY = {"message": "{{prompt}}", "conversation": "{{session}}"}
+_PLACEHOLDERS = (
+    "`{{prompt}}` is the last message and `{{messages}}` the whole conversation. Without "
+    "`{{messages}}`, the application keeps the history under `{{session}}`. There are also "
+    "`{{system}}` and `{{case.NAME}}`."
+)
+
+
+class Form:
+    """Draws when it is made. `document` is what it then holds."""
+
+    def __init__(self, saved: Document, key: str) -> None:
+        self._saved, self._key = saved, key
+        self._fields: Document = {}
+        self._body = self._rest = ""
+        self._authority: bytes | None = None
+        self._draw()
+
+    def document(self) -> Document:
+        if not self._fields["name"]:
+            raise BadInput("Give it a name, by which the other pages will offer it.")
+        if self._fields["api"] in ("http", "azure") and not self._fields["url"]:
+            raise BadInput("Type its address.")
+        fields = _filled(self._fields)
+        if self._fields["api"] == "http":
+            fields["body"] = _parse(json.loads, self._body, "The request is not valid JSON")
+        if self._authority:
+            fields["ca_bundle"] = f"{hashlib.sha256(self._authority).hexdigest()[:16]}.pem"
+            catalog.folder().mkdir(parents=True, exist_ok=True)
+            (catalog.folder() / fields["ca_bundle"]).write_bytes(self._authority)
+        rest = _parse(tomllib.loads, self._rest, "The other settings are not valid TOML")
+        for name, table in rest.items():
+            if isinstance(table, dict) and isinstance(fields.get(name), dict):
+                fields[name] = table | fields[name]
+        kept = {name: self._saved[name] for name in self._saved.keys() & {"taught"}}
+        return catalog.hold_secrets_in_memory(rest | fields | kept)
+
+    def _draw(self) -> None:
+        left, right = st.columns(2, gap="large")
+        with left:
+            self._text("Name", "name", placeholder="portal-drafter")
+            was = self._saved.get("api", "http")
+            apis = APIS if was in APIS else {was: was.capitalize()}
+            self._choice("What it is", "api", apis)
+            api = self._fields["api"]
+            if api in APIS:
+                self._server(api)
+        with right:
+            if api == "http":
+                self._application()
+            elif api in APIS:
+                self._model(api)
+        with st.expander("Certificate, rate limit and other settings"):
+            self._more(api)
+
+    def _server(self, api: str) -> None:
+        examples = {
+            "http": "https://portal.example/api/draft",
+            "azure": "https://NAME.openai.azure.com",
+        }
+        self._text("Address", "url", placeholder=examples.get(api, "The provider's usual one"))
+        ways = ("API key, or none", "OAuth client")
+        way = st.radio(
+            "Sign-in", ways, int("oauth" in self._saved), horizontal=True, **self._state("way")
+        )
+        if way == ways[0]:
+            self._secret("API key", "key")
+            return
+        self._text("Address of the token service", "oauth.url")
+        self._text("Client id", "oauth.client_id")
+        self._secret("Client secret", "oauth.client_secret")
+        self._text("Scope", "oauth.scope", placeholder="If it needs one")
+
+    def _model(self, api: str) -> None:
+        self._text("Deployment" if api == "azure" else "Model name", "model")
+        if api == "azure":
+            self._text("API version", "api_version", placeholder="None, for Azure's v1 API")
+        st.caption("US$ for a million tokens. Left empty, it is the list price, or unknown.")
+        for side, column in zip(("input", "output"), st.columns(2), strict=True):
+            with column:
+                self._number(f"Price of {side}", f"price.{side}", 0.0)
+
+    def _application(self) -> None:
+        body = json.dumps(self._saved.get("body", _BODY), indent=2, ensure_ascii=False)
+        self._body = st.text_area("Request, as JSON", body, height=130, **self._state("body")) or ""
+        st.caption(_PLACEHOLDERS)
+        left, right = st.columns(2)
+        with left:
+            self._text(
+                "Path of the reply",
+                "reply",
+                placeholder="draft.text",
+                help="A JMESPath. Not sure? Try it: the raw response is shown.",
+            )
+            self._text("Path that says “blocked”", "blocked", placeholder="Optional")
+            self._text("Address that opens a session", "session.url", placeholder="Optional")
+        with right:
+            self._choice("The reply comes", "stream", _STREAMS)
+            self._text("Path that says “done”", "done", placeholder="Optional, for a stream")
+            self._text("Path of the session's id", "session.id", placeholder="Optional")
+        self._fields["reply"] = self._fields["reply"] or "@"
+
+    def _more(self, api: str) -> None:
+        if api in APIS:
+            left, right = st.columns(2, gap="large")
+            file = left.file_uploader(
+                "Certificate of your own authority (PEM)", key=f"{self._key}-authority"
+            )
+            self._authority = file.getvalue() if file else None
+            with right:
+                self._number("Most requests a minute", "requests_per_minute", 0.01)
+        self._rest = (
+            st.text_area(
+                "Other settings, as in a model file",
+                tomli_w.dumps(self._undrawn()),
+                placeholder='headers = { X-Tenant = "cardiology" }',
+                **self._state("rest"),
+            )
+            or ""
+        )
+
+    def _undrawn(self) -> Document:
+        """The saved settings that the form has no field for."""
+        rest = {}
+        for name, value in self._saved.items():
+            drawn = self._fields.get(name)
+            if isinstance(drawn, dict):
+                value = {key: inner for key, inner in value.items() if key not in drawn}
+            elif name in self._fields or name in ("body", "taught", "key", "oauth"):
+                continue
+            rest[name] = value
+        return _filled(rest)
+
+    def _text(self, label: str, path: str, **options: Any) -> None:
+        typed = st.text_input(label, self._was(path) or "", **self._state(path), **options)
+        self._set(path, (typed or "").strip())
+
+    def _secret(self, label: str, path: str) -> None:
+        was = self._was(path) or ""
+        typed = st.text_input(
+            label,
+            type="password",
+            key=f"{self._key}-{path}",
+            help=keys.NOTE,
+            placeholder="Type to set or replace it" if was else None,
+            autocomplete="off",
+        ).strip()
+        self._set(path, catalog.set_variable(was, typed) if typed else was)
+
+    def _number(self, label: str, path: str, least: float) -> None:
+        was = self._was(path)
+        value = None if was is None else float(was)
+        self._set(
+            path, st.number_input(label, least, None, value, format="%g", **self._state(path))
+        )
+
+    def _choice(self, label: str, path: str, options: dict[str, str]) -> None:
+        names = list(options)
+        index = names.index(was) if (was := self._was(path)) in names else 0
+        self._set(path, st.selectbox(label, names, index, options.__getitem__, **self._state(path)))
+
+    def _state(self, path: str) -> dict[str, Any]:
+        return {"key": f"{self._key}-{path}", "persist_state": "session"}
+
+    def _was(self, path: str) -> Any:
+        table, _, name = path.rpartition(".")
+        return (self._saved.get(table, {}) if table else self._saved).get(name)
+
+    def _set(self, path: str, value: Any) -> None:
+        table, _, name = path.rpartition(".")
+        (self._fields.setdefault(table, {}) if table else self._fields)[name] = value
+
+
+def _filled(table: Document) -> Document:
+    inner = {k: _filled(v) if isinstance(v, dict) else v for k, v in table.items()}
+    return {name: value for name, value in inner.items() if value not in ("", None, {})}
+
+
+def _parse(parser: Any, written: str, problem: str) -> Any:
+    try:
+        return parser(written)
+    except (ValueError, RecursionError) as error:
+        raise BadInput(
+            f"{problem} ({error}); put text and placeholders in straight quotes."
+        ) from None

@@ -1,0 +1,30 @@
+"""What a check found, with each raw exchange."""
+
+import streamlit as st
+
+from wardround.studies.check import Checked
+from wardround.ui import advice, text
+
+_BADGES = {
+    "ok": ":blue-badge[:material/check_circle: Works]",
+    "warning": ":orange-badge[:material/warning: Note]",
+    "failed": ":red-badge[:material/cancel: Failed]",
+}
+
+
+def show(checked: Checked) -> None:
+    for step in checked.steps:
+        detail = text.escape(advice.for_app(step.detail))
+        st.markdown(f"{_BADGES[step.status]} **{step.name}.** {detail}")
+    for note in checked.notes:
+        st.caption(text.escape(note))
+    made = [(step, exchange) for step in checked.steps for exchange in step.exchanges]
+    if not made:
+        return
+    with st.expander("The raw exchange", expanded=not checked.ok):
+        for step, (sent, received) in made:
+            left, right = st.columns(2)
+            left.caption(f"{step.name}: sent")
+            left.code(sent, language=None, wrap_lines=True, height=240)
+            right.caption("Received")
+            right.code(received, language=None, wrap_lines=True, height=240)
