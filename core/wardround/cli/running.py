@@ -88,8 +88,7 @@ def finish(run: Run, **how: Any) -> Output:
 
 
 def result(run: Run) -> Output:
-    summary = results.summary(run)
-    return Output(summary, results.describe(run, summary))
+    return Output(*results.printed(run))
 
 
 def _unfinished(run: Run, reason: str) -> Output:

@@ -19,7 +19,7 @@ def file_of(model: str, spec: RunSpec | None = None) -> ModelFile:
         api, _, name = model.partition("/")
         return ModelFile.model_construct(api=api, name=model, model=name)
     stored = spec.model_files.get(model) if spec else None
-    return catalog.recall(stored or catalog.name(model))
+    return catalog.recall(stored or catalog.name(model), ModelFile)
 
 
 def connect(

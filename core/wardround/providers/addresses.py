@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from wardround.errors import BadInput
 from wardround.providers import template
-from wardround.providers.model_file import Connection, ModelFile
+from wardround.providers.model_file import Connection
 
 
 @dataclass(frozen=True)
@@ -68,11 +68,11 @@ def not_an_address(file: Connection) -> BadInput:
     )
 
 
-def is_remote(file: ModelFile) -> bool:
+def is_remote(file: Connection) -> bool:
     if file.api in ("local", "entailment"):
         return False
     # A function may call anything, and a local Ollama passes cloud models on to its makers.
-    if file.api == "python" or file.model.endswith(("-cloud", ":cloud")):
+    if file.api == "python" or getattr(file, "model", "").endswith(("-cloud", ":cloud")):
         return True
     host = urlsplit(f"//{host_of(file)}").hostname or "localhost"
     try:

@@ -18,7 +18,7 @@ from urllib.parse import quote, unquote
 from wardround import paths
 from wardround.errors import BadInput
 from wardround.providers import model_file, secrets, template
-from wardround.providers.model_file import ModelFile
+from wardround.providers.model_file import C, Connection, ModelFile
 from wardround.store.records.base import is_built_in, is_model_path, not_a_model
 
 Document = dict[str, Any]
@@ -35,11 +35,11 @@ class NotNamed(BadInput):
     """A run's model file has not been named by the user of this store."""
 
 
-def name(reference: str) -> Document:
+def name(reference: str, kind: type[Connection] = ModelFile) -> Document:
     """Read and check what the user named. Returns what a run may store of it."""
     place = _locate(reference)
     document = _read(place)
-    _validate(document, place)
+    _validate(document, place, kind)
     # The path itself could name a person or a project, and runs are shared.
     stored = secrets.masked(document) | {"source": _digest(place)[:12]}
     _named[_record(stored)] = place
@@ -67,7 +67,7 @@ def name_again(reference: str, candidates: list[Document]) -> None:
         remember(stored)
 
 
-def recall(stored: Document) -> ModelFile:
+def recall(stored: Document, kind: type[C]) -> C:
     """A stored model file, ready to be called."""
     record, title = _record(stored), stored.get("name")
     if record not in _named and not record.is_file():
@@ -84,7 +84,7 @@ def recall(stored: Document) -> ModelFile:
                 f"The key of {title} is in {place}, which has changed or gone; restore it, or "
                 "name a copy with `resume --model FILE`."
             )
-    return _validate(document, place)
+    return _validate(document, place, kind)
 
 
 def lend_function(function: Callable[..., Any]) -> str:
@@ -114,7 +114,7 @@ def document_of(reference: str) -> Document:
         return {"api": api} | ({"model": model} if model else {})
     place = _locate(reference)
     document = _read(place)
-    file = _validate(document, place)
+    file = _validate(document, place, ModelFile)
     return document | {
         key: getattr(file, key) for key in document.keys() & {"ca_bundle", "function"}
     }
@@ -213,8 +213,8 @@ def _read(place: str) -> Document:
     return {"api": "python", "name": title, "function": f"{Path(file).name}:{function_name}"}
 
 
-def _validate(document: Document, place: str) -> ModelFile:
-    return model_file.validate(document, ModelFile, Path(place).name, Path(place).parent)
+def _validate(document: Document, place: str, kind: type[C]) -> C:
+    return model_file.validate(document, kind, Path(place).name, Path(place).parent)
 
 
 def _content(stored: Document) -> Document:
