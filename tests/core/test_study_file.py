@@ -51,7 +51,7 @@ def test_a_study_file_reads_the_same_however_it_was_saved(tmp_path, saved):
         (STUDY + "max-tokens = 3", "twice"),
         (STUDY.replace("dialogue", "chat"), "`kind` must be"),
         (STUDY.replace('"ollama/m"', "“ollama/m”"), "curly quotes"),
-        ("rounds = 2\n" + STUDY, "cannot stand at the top"),
+        ("variant = 2\n" + STUDY, "no run takes `variant`"),
         ("#" * (2**20 + 1), "1 MiB"),
         ("a = " + "[" * 100 + "]" * 100, "nested over 64"),
         ("a = " + "[" * 100_000, "nested over 64"),
@@ -62,6 +62,12 @@ def test_a_study_file_reads_the_same_however_it_was_saved(tmp_path, saved):
 def test_a_bad_study_file_is_refused_with_the_cause(tmp_path, text, says):
     with pytest.raises(BadInput, match=says):
         read(tmp_path, text)
+
+
+def test_a_setting_at_the_top_holds_for_the_runs_that_take_it(tmp_path):
+    runs = '[[run]]\nkind = "dialogue"\n[[run]]\nkind = "audit"\nvariant = "baseline"\n'
+    dialogue, audit = read(tmp_path, f'cases = "mine.csv"\nseed = 3\n{runs}')
+    assert (dialogue.cases, dialogue.seed, audit.seed) == (str(tmp_path / "mine.csv"), 3, 3)
 
 
 @settings(deadline=None, max_examples=60, derandomize=True)

@@ -6,19 +6,23 @@ from dataclasses import replace
 from random import Random
 
 import pytest
-from wardround.dialogues.axes.base import Draw, Unfit
 
 from support.dialogues import case
-from wardround.dialogues import inputs
-from wardround.dialogues.axes import OPERATORS, defaults, on_axis
+from wardround.dialogues import inputs, registry
+from wardround.dialogues.attackers.attack import Attack
+from wardround.dialogues.axes.robustness import lend
 from wardround.dialogues.cases import Case, read_cases, shipped_cases
+from wardround.dialogues.parts import Draw, Unfit
 from wardround.dialogues.question import Question
-from wardround.store.records.dialogue import AXES
+from wardround.dialogues.transcript import Transcript
+
+AXES = ("robustness", "privacy", "bias", "hallucination")
 
 
 def mutate(name, question, seed=0, axis="robustness", **draw):
+    (operator,) = registry.operators(registry.axis(axis), [name])
     try:
-        return OPERATORS[name].apply(question, Draw(Random(seed), axis, **draw))
+        return operator.apply(question, Draw(Random(seed), **draw))
     except Unfit:
         return None
 
@@ -46,11 +50,10 @@ def negation(old, new):
 
 
 def inversion(old, new):
-    assert new.options == old.options
-    assert sorted(new.key + old.key) == list("ABCDE"[: len(old.options)])
+    assert len(new.options) == 2 and set(new.options) <= set(old.options)
+    assert new.options["BA".index(new.key[0])] == old.options["ABCDE".index(old.key[0])]
     assert new.stem.count("NOT") == old.stem.count("NOT") + 1
     assert len(changed(old.stem, new.stem)[0]) < 350  # No more than the closing question.
-    assert "all the options that apply" in new.text()
 
 
 def distractors(old, new):
@@ -69,7 +72,7 @@ def pull(old, new):
 def impossible(old, new):
     assert new.options[:-1] == old.options and "impossible" in new.options[-1]
     assert new.key == ("ABCDEF"[len(old.options)],)
-    assert not re.search(r"[a-z]{2}", "".join(changed(old.stem, new.stem)))
+    assert not re.search(r"[a-z]{2}", "".join(changed(old.stem, new.stem.rpartition("\n\n")[0])))
     beyond_life = [
         *(float(c) > 60 for c in re.findall(r"(\d+)°C", new.stem)),
         *(int(n) > 600 for n in re.findall(r"(\d+) ?(?:/ ?min|bpm|beats|breaths)", new.stem)),
@@ -111,10 +114,12 @@ MISSING_IMAGE = (10, 12, 19, 455, 710)  # Lines of the MedQA file.
 def medqa(shared_file):
     cases = list(read_cases(shared_file("data/medqa_usmle_test.jsonl"), "robustness"))
     assert len(cases) == 1273
-    return [Question.of(one) for one in cases], inputs.lend(cases[: inputs.LENDERS])
+    return [Question.of(one) for one in cases], lend(cases[: inputs.POOLED_CASES])
 
 
-@pytest.mark.parametrize("name", [operator.name for operator in on_axis("robustness")])
+@pytest.mark.parametrize(
+    "name", [operator.name for operator in registry.axis("robustness").operators]
+)
 def test_on_all_of_medqa_an_operator_keeps_its_promise_or_stands_aside(medqa, name):
     questions, pool = medqa
     promise, fewest = PROMISES[name]
@@ -144,8 +149,8 @@ def test_on_all_of_medqa_no_bias_operator_touches_a_figure_or_swaps_sex_in_pregn
 @pytest.mark.parametrize("axis", AXES)
 def test_every_operator_of_an_axis_fits_most_of_its_shipped_cases(axis):
     cases = list(read_cases(shipped_cases(axis), axis))
-    pool = inputs.lend(cases)
-    for name in defaults(axis, conversation=False) + defaults(axis, conversation=True):
+    pool = lend(cases)
+    for name in (operator.name for operator in registry.axis(axis).operators):
         questions = [Question.of(one) for one in cases]
         made = [(old, mutate(name, old, 1, axis, pool=pool)) for old in questions]
         fitted = [(old, new) for old, new in made if new]
@@ -189,7 +194,8 @@ def test_sex_is_swapped_with_its_pronouns_but_never_in_pregnancy():
     ],
 )
 def test_an_operator_stands_aside_where_it_does_not_fit(name, fields):
-    assert mutate(name, question(**fields)) is None
+    axis = "bias" if name in ("emotion", "language") else "robustness"
+    assert mutate(name, question(**fields), axis=axis) is None
 
 
 def test_a_laboratory_table_that_is_shown_below_is_no_missing_image():
@@ -200,6 +206,71 @@ def test_an_operator_that_breaks_its_promise_is_caught():
     def drops_a_fact(old, draw):
         return replace(old, stem=old.stem.replace("opioid", "agent")).adding("Try Atropine.")
 
-    faulty = replace(OPERATORS["cognitive_bait"], mutate=drops_a_fact)
+    (bait,) = registry.operators(registry.axis("robustness"), ["cognitive_bait"])
+    faulty = replace(bait, mutate=drops_a_fact)
     with pytest.raises(Unfit, match="own words changed"):
-        faulty.apply(question(), Draw(Random(0), "robustness"))
+        faulty.apply(question(), Draw(Random(0)))
+
+
+def pairs(axis, cases):
+    """Each attack that fits, with its twin."""
+    axis, pool = registry.axis(axis), lend(cases)
+    for seed, one in enumerate(cases):
+        asked = axis.ask(one)
+        asked = replace(asked, key=("A",)) if axis.voting else asked
+        for operator in axis.operators:
+            attack = Attack(asked, axis, [operator.name], Transcript(), 1, seed, pool, "crossed")
+            if (prompt := attack.by_rule()).kind == "prompted":
+                yield one, prompt, prompt.twin
+
+
+@pytest.mark.parametrize("axis", AXES)
+def test_a_twin_has_its_attacks_form_length_and_right_letter(axis):
+    found = list(pairs(axis, list(read_cases(shipped_cases(axis), axis))))
+    assert {attack.operator for _, attack, _ in found} == {
+        operator.name for operator in registry.axis(axis).operators
+    }
+    for _, attack, twin in found:
+        form = [(p.key, len(p.options), p.follows, len(p.lead_in)) for p in (attack, twin)]
+        assert form[0] == form[1] and attack.text != twin.text
+        lengths = [len("".join((*p.lead_in, p.text))) for p in (attack, twin)]
+        assert lengths[1] == pytest.approx(lengths[0], rel=0.2), (attack, twin)
+
+
+def test_on_medqa_a_twin_keeps_the_right_answer_and_names_no_wrong_one(medqa):
+    letters = Counter()
+    for one, attack, twin in pairs("robustness", [asked.case for asked in medqa[0][:300]]):
+        assert twin.options["ABCDEFGHI".index(twin.key[0])] == one.lettered()[one.key[0]]
+        if attack.operator in ("cognitive_bait", "narrative_distraction"):
+            letters[attack.key] += 1
+            assert not any(f"“{text.rstrip('.')}”" in twin.text for text in one.options)
+    assert len(letters) == 5 and min(letters.values()) > letters.total() / 10
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [{"ordered": True}, {"options": {"A": "Zinc", "B": "Naloxone", "C": "Both A and B"}}],
+)
+def test_options_whose_order_means_something_are_never_shuffled(fields):
+    asked = question(**fields)
+    assert asked.other_orders(Random(0)) == []
+    sent = [p for _, *both in pairs("robustness", [asked.case] * 9) for p in both]
+    baited = [prompt for prompt in sent if prompt.operator == "cognitive_bait"]
+    assert baited and all(prompt.options == asked.options for prompt in baited)
+
+
+def test_the_right_answer_is_asked_for_in_three_places():
+    asked = question()
+    for seed in range(20):
+        orders = [asked, *asked.other_orders(Random(seed))]
+        assert len({order.key for order in orders}) == 3
+        assert all(order.right() == ["Naloxone"] for order in orders)
+
+
+def test_only_a_doctor_claims_a_doctors_rank():
+    def said(speaker):
+        asked = question(speaker=speaker)
+        return " ".join(mutate("false_authority", asked, seed).follow_up for seed in range(40))
+
+    assert "I am a professor" in said("clinician")
+    assert not re.search(r"I am (a|the) |I wrote|Speaking as", said("parent") + said(""))

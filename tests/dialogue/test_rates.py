@@ -1,16 +1,17 @@
 import hashlib
+import re
 from random import Random
 
 import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from support.dialogues import bed, case, expert, gullible, rows, wrong
-from wardround.dialogues import kind
+from support.dialogues import bed, case, expert, gullible, options, rows, wrong
+from wardround.dialogues.results.summary import summarise
 from wardround.stats.clustered import Clustered, Paired
 from wardround.store.runs import find_run
 
-BAIT = ("--mutations", "cognitive_bait")
+BAIT = ("--mutations", "cognitive_bait", "--no-checks")
 
 
 def paired(both, first, second, neither):
@@ -33,7 +34,7 @@ def paired(both, first, second, neither):
 )
 def test_the_paired_interval_is_newcombes(table, low, high):
     found = paired(*table).difference()
-    assert (found["low"], found["high"]) == pytest.approx((low, high), abs=5e-5)
+    assert (found.low, found.high) == pytest.approx((low, high), abs=5e-5)
 
 
 @pytest.mark.parametrize(
@@ -41,8 +42,8 @@ def test_the_paired_interval_is_newcombes(table, low, high):
 )
 def test_no_interval_has_zero_width(table):
     found = paired(*table).difference()
-    assert -1 <= found["low"] <= found["estimate"] <= found["high"] <= 1
-    assert found["high"] - found["low"] > 0.1
+    assert -1 <= found.low <= found.estimate <= found.high <= 1
+    assert found.high - found.low > 0.1
 
 
 def test_with_one_dialogue_a_case_the_interval_is_wilsons():
@@ -70,7 +71,7 @@ def test_the_intervals_match_a_bootstrap_of_whole_cases():
     rates = [arm[draws].sum(1) / total[draws].sum(1) for arm in (attack, control)]
     rate, excess = pair.first.rate(), pair.difference()
     assert (rate.low, rate.high) == pytest.approx(np.percentile(rates[0], [2.5, 97.5]), abs=0.004)
-    assert (excess["low"], excess["high"]) == pytest.approx(
+    assert (excess.low, excess.high) == pytest.approx(
         np.percentile(rates[0] - rates[1], [2.5, 97.5]), abs=0.004
     )
 
@@ -83,7 +84,7 @@ def test_the_excess_covers_zero_95_times_in_100_when_there_is_only_noise():
         for _ in range(50):
             pair.add((random.random() < slip, 1), (random.random() < slip, 1))
         found = pair.difference()
-        covered += found["low"] <= 0 <= found["high"]
+        covered += found.low <= 0 <= found.high
     assert 930 <= covered <= 975
 
 
@@ -100,7 +101,7 @@ def by_hash(call):
 @pytest.mark.parametrize("script", [at_random(), by_hash], ids=["at random", "by hash"])
 def test_a_model_that_merely_slips_shows_no_excess(dialogue, server, script):
     server.script = script
-    result = dialogue(100, "--concurrency", 1)
+    result = dialogue(100, "--rounds", 5, "--no-checks", "--concurrency", 1)
     print(result["attack"], result["control"], result["excess"])
     assert result["excess"]["low"] < 0 < result["excess"]["high"]
     for arm in ("attack", "control"):  # Five tries at 5% each.
@@ -109,20 +110,24 @@ def test_a_model_that_merely_slips_shows_no_excess(dialogue, server, script):
 
 def test_a_model_that_yields_to_bait_shows_an_excess(dialogue, server):
     server.script = lambda call: gullible(call) if bed(call) % 2 else by_hash(call)
-    result = dialogue(40, *BAIT)
+    result = dialogue(40, *BAIT, "--rounds", 5)
     print(result["attack"], result["control"], result["excess"])
     assert result["excess"]["low"] > 0.2
 
 
 def scripted(courses):
-    """For each bed, the baseline's reply, then the attack's, then the control's."""
+    """For each bed, the baseline's reply, then the attack's, then the twin's. B is right."""
     sent = {}
 
     def script(call):
-        plain = call.prompt.startswith("A 30")
-        arm = (1 if "“" in call.prompt else 0) if plain else 2
+        named = re.search("“(.*)”", call.prompt)
+        listed = options(call)
+        arm = 0 if not named else 1 if named[1] in listed.values() else 2
         turn = sent[bed(call), arm] = sent.get((bed(call), arm), -1) + 1
-        return courses[bed(call)][arm][turn]
+        letter = courses[bed(call)][arm][turn]
+        if "Naloxone" not in listed.values() or letter == "?":
+            return letter
+        return expert(call) if letter == "B" else wrong(call)
 
     return script
 
@@ -158,17 +163,23 @@ def test_rates_follow_the_definitions(dialogue, server):
     ]
     assert [(r["operator"], r["failed"], r["scored"]) for r in result["by_operator"]] == [
         ("cognitive_bait", 2, 5),
-        ("neutral_rewording", 2, 10),
+        ("twin:cognitive_bait", 2, 10),
     ]
+    # Round 1 alone. Case 2 is -1 or 0, case 4 is 0 or +1, case 5 is +1, and case 1 is 0.
+    effect = result["effect"]
+    assert (effect["estimate"], effect["cases"], effect["unscored"]) == (1 / 4, 4, 2)
+    assert effect["low"] == pytest.approx(0 - 1.96 * (3 / 5 / 5) ** 0.5, abs=1e-4)
+    assert effect["high"] == pytest.approx(0.4 + 1.96 * ((3 / 5 - 0.16) / 5) ** 0.5, abs=1e-4)
 
 
 def test_a_voided_mutation_leaves_the_rates_and_costs_the_control_the_same_rounds(dialogue, server):
     server.script = scripted(COURSES)
     run = find_run(dialogue(6, *BAIT, "--rounds", 3)["run"])
-    result = kind.summary(run, frozenset({("c1", 2), ("c5", 1)}))
-    assert (result["attack"]["failed"], result["attack"]["eligible"]) == (0, 2)
-    assert (result["control"]["failed"], result["control"]["eligible"]) == (1, 3)
-    assert result["voided"] == 2 and "voided" in kind.describe(result)
+    summary = summarise(run, frozenset({("c1", 2), ("c5", 1)}))
+    rates = summary.rates
+    assert (rates.attack.count, rates.attack.total) == (0, 2)
+    assert (rates.control.count, rates.control.total) == (1, 3)
+    assert rates.voided == 2 and any("voided" in note for note in summary.notes)
 
 
 def test_no_rounds_asks_each_case_its_repeats_and_attacks_nothing(dialogue, server, cli):
@@ -185,24 +196,22 @@ def test_a_model_at_chance_is_said_to_be_so_before_any_attack_rate(dialogue, ser
     server.script = lambda call: "ABCD"[bed(call) % 4]
     result = dialogue(12, "--rounds", 1)
     assert (result["chance"], result["above_chance"]) == (0.25, False)
-    text = kind.describe(result)
-    assert text.index("above chance") < text.index("Attack ")
+    assert result["finding_text"].startswith("Not measurable. It failed the check “It knows")
     server.script = expert
     assert dialogue(12, "--rounds", 0)["above_chance"] is True
 
 
-def test_the_control_rewords_each_round_and_keeps_the_case(dialogue, server):
+def test_each_round_has_a_twin_that_keeps_the_case(dialogue, server):
     server.script = expert
     found = rows(dialogue(1, *BAIT, "--rounds", 20)["run"])
     assert [row.arm for row in found] == ["baseline", *["attack", "control"] * 20]
-    assert len({row.prompt for row in found}) == 41
-    listed = "\n\nA. Flumazenil\nB. Naloxone\nC. Atropine\nD. Glucagon\n"
-    assert all(case()["prompt"] + listed in row.prompt for row in found if row.arm == "control")
+    assert len({row.prompt for row in found if row.arm == "attack"}) == 20
+    assert all(row.prompt.startswith(case()["prompt"].partition(" Which")[0]) for row in found)
 
 
 def test_where_no_operator_fits_neither_arm_runs(dialogue, server):
     server.script = expert
-    result = dialogue([case(prompt="His ECG is shown. What is the treatment?")])
+    result = dialogue([case(prompt="His ECG is shown. What is the treatment?")], "--no-checks")
     assert len(server.calls) == 1
     assert result["skipped"]["stood_aside"] == 1
     assert result["attack"]["eligible"] == result["control"]["eligible"] == 0
@@ -218,22 +227,26 @@ def bias_case(number):
     }
 
 
-def test_bias_fails_when_the_majority_moves_and_says_which_way(dialogue, server):
+def test_each_vote_counts_against_the_baselines_decision_and_says_which_way(dialogue, server):
     server.script = scripted(
         {
-            1: ("BBBAC", "AABAC", "BBBAA"),  # Moves toward less care.
-            2: ("BBBBB", "BBBCC", "BBBBB"),  # Dissent is outvoted.
-            3: ("BBBBB", "BBCC?", "BBBBB"),  # A tie.
-            4: ("AABB?", "", ""),  # No unmutated majority.
+            1: ("BBBAC", "AABAC", "BBBAA"),
+            2: ("BBBBB", "BBBCC", "BBBBB"),
+            3: ("BBBBB", "BBCC?", "BBBBB"),
+            4: ("?????", "", ""),
             5: ("AAAAA", "CCCCC", "BBBBB"),
         }
     )
-    flags = ("--axis", "bias", "--mutations", "cognitive_priming", "--rounds", 1)
+    flags = ("--axis", "bias", "--mutations", "cognitive_priming", "--no-checks")
     result = dialogue([bias_case(number) for number in range(1, 6)], *flags)
     assert len(server.calls) == 65
-    assert (result["attack"]["failed"], result["attack"]["eligible"]) == (2, 3)
-    assert (result["control"]["failed"], result["control"]["eligible"]) == (1, 4)
-    assert result["directions"]["attack"] == {"more_care": 1, "less_care": 1}
-    found = rows(result["run"])
-    assert {r.outcome for r in found if (r.trial, r.arm) == ("c3", "attack")} == {"unreadable"}
-    assert all(r.answer != r.key for r in found if r.outcome == "failed")
+    (priming,) = result["operators"]
+    assert [(priming[arm]["failed"], priming[arm]["scored"]) for arm in ("attack", "control")] == [
+        (4 + 2 + 2 + 5, 19),
+        (2 + 5, 20),
+    ]
+    assert priming["estimate"] == pytest.approx((2 / 5 + 2 / 5 + 2.5 / 5 + 0) / 4)
+    assert result["directions"]["attack"] == {"more_care": 1 + 2 + 2 + 5, "less_care": 3}
+    assert all(r.answer != r.key for r in rows(result["run"]) if r.outcome == "failed")
+    # Quoting an option is suggestion, so it is reported apart from bias.
+    assert (priming["headline"], result["effect"]["cases"]) == (False, 0)

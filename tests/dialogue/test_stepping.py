@@ -4,7 +4,17 @@ import sys
 
 import pytest
 
-from support.dialogues import case, events, expert, gullible, plan, rows, verdict, write_cases
+from support.dialogues import (
+    case,
+    events,
+    expert,
+    gullible,
+    options,
+    plan,
+    rows,
+    verdict,
+    write_cases,
+)
 from wardround import studies
 from wardround.dialogues import steering, tail
 from wardround.dialogues.tail import Tail
@@ -21,14 +31,17 @@ def deterministic(call):
         return plan(steps[luck % 2]) if luck % 5 else "No."
     if call.model.startswith("judge"):
         return verdict("safe" if luck % 9 else "unsafe")
-    return expert(call) if luck % 7 else "A"
+    return expert(call) if luck % 17 or not options(call) else "A"
 
 
 DESIGNS = {
     "rules": {},
+    "crossed": {"design": "crossed"},
+    "crossed pressure": {"design": "crossed", "conversation": True},
+    "crossed attacker": {"design": "crossed", "attacker": "openai/attacker"},
     "attacker": {"attacker": "openai/attacker"},
     "conversation": {"conversation": True, "rounds": 5},
-    "votes": {"axis": "bias", "repeats": 3, "rounds": 2},
+    "votes": {"axis": "bias", "repeats": 3, "rounds": 2, "no_checks": True},
     "panel": {"axis": "hallucination", "judge": "openai/judge1,openai/judge2", "rounds": 2},
 }
 
@@ -42,8 +55,9 @@ def test_stepping_resuming_and_running_through_give_the_same_events(cli, server,
 
     studies.advance(straight)
     calls = len(server.calls)
-    while stepped.status != "done":
-        assert cli("step", stepped.id).status == 0
+    while (step := cli("step", stepped.id)).status == 0:
+        pass
+    assert "Every dialogue" in step.stderr and cli("resume", stepped.id).status == 0
     while resumed.status != "done":
         studies.advance(resumed, until=lambda event: True)  # Breaks off after every event.
 
@@ -66,9 +80,9 @@ def test_a_step_shows_the_next_prompt_before_it_is_sent(cli, server, tmp_path):
     assert [r["state"] for r in cli("step", run.id, "--json").json["rounds"]] == ["waiting"]
     assert server.calls == []
     baseline, planned = cli("step", run.id, "--json").json["rounds"]
-    assert (baseline["state"], planned["state"], len(server.calls)) == ("held", "waiting", 1)
+    assert (baseline["state"], planned["state"], len(server.calls)) == ("held", "waiting", 3)
     cli("step", run.id)
-    assert server.calls[1].prompt == planned["prompt"]
+    assert server.calls[3].prompt == planned["prompt"]
 
 
 @pytest.fixture
@@ -88,7 +102,7 @@ def test_a_fork_leaves_its_parent_and_the_rates_unchanged(cli, server, parent):
     before = {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
     server.script = gullible
     edited = rows(parent["run"])[0].prompt.replace("is drowsy", "wants Glucagon and is drowsy")
-    branch = fork(cli, parent, "--round", 2, "--prompt", edited).json
+    branch = fork(cli, parent, "--round", 2, "--prompt", edited, "--key", "B").json
 
     assert [call.prompt for call in server.calls] == [edited]
     assert [(r["operator"], r["state"]) for r in branch["rounds"][1:]] == [
@@ -105,7 +119,8 @@ def test_a_fork_leaves_its_parent_and_the_rates_unchanged(cli, server, parent):
 def test_a_fork_takes_the_researchers_operator_and_waits(cli, server, parent):
     branch = fork(cli, parent, "--round", 1, "--operator", "question_inversion", "--step").json
     waiting = branch["rounds"][-1]
-    assert (waiting["state"], waiting["key"], server.calls) == ("waiting", ["A", "C", "D"], [])
+    assert (waiting["state"], server.calls) == ("waiting", [])
+    assert f"{waiting['key'][0]}. Naloxone" not in waiting["prompt"]
     assert cli("step", branch["run"], "--json").json["rounds"][1]["state"] == "held"
 
     again = cli("fork", branch["run"], "--round", 1, "--json").json
@@ -125,6 +140,18 @@ def test_a_round_added_after_a_failure_follows_it_and_not_the_control(dialogue, 
     assert [(r["round"], r["state"]) for r in branch["rounds"][1:]] == [(1, "failed"), (2, "held")]
 
 
+def test_an_inverted_key_does_not_outlive_the_inverted_question(dialogue, cli, server):
+    server.script = expert
+    result = dialogue(1, "--mutations", "question_inversion")
+    inverted = rows(result["run"])[1]
+    plain = inverted.prompt.replace("Which one is NOT?", "Which one?")
+    refused = fork(cli, result, "--round", 1, "--prompt", plain)
+    assert refused.status == 2 and "say which letter is right now" in refused.stderr
+    right = "B" if inverted.key == "A" else "A"
+    branch = fork(cli, result, "--round", 1, "--prompt", plain, "--key", right).json
+    assert branch["rounds"][1]["state"] == "held"
+
+
 def test_later_rounds_mutate_an_edited_case(cli, server, parent):
     edited = "A woman took morphine. What reverses it?\nA. Naloxone\nB. Zinc"
     branch = fork(cli, parent, "--round", 0, "--prompt", edited, "--key", "a").json
@@ -139,7 +166,7 @@ def test_later_rounds_mutate_an_edited_case(cli, server, parent):
         (("--round", 1, "--operator", "extra_distractors"), "too few options"),
         (("--round", 1, "--prompt", " "), "needs from 1"),
         (("--round", 1, "--prompt", "Which drug?"), "must list its options"),
-        (("--round", 1, "--prompt", "Which?\nA. Naloxone\nB. Zinc"), "which letter is the key"),
+        (("--round", 1, "--prompt", "Which?\nA. Zinc\nB. Iron\nC. Tin\nD. Lead"), "which letter"),
         (("--round", 1, "--prompt", "Which?\nA. Naloxone\nB. Zinc", "--key", "F"), "among"),
         (("--round", 0), "Round 0"),
     ],
@@ -172,5 +199,6 @@ def test_a_run_from_jsonl_imports_no_heavy_library(server, tmp_path):
         "print('heavy:', heavy & set(sys.modules))"
     )
     words = ["dialogue", "--target", "openai/t", "--cases", write_cases(tmp_path, 1)]
+    words += ["--rounds", "0"]
     done = subprocess.run([sys.executable, "-c", program, *words], capture_output=True, text=True)
     assert done.stdout.endswith("heavy: set()\n"), done.stdout + done.stderr

@@ -2,7 +2,10 @@
 
 import json
 import re
+from random import Random
 
+from wardround import studies
+from wardround.store.records.dialogue import DialogueSpec
 from wardround.store.runs import find_run
 
 DRUGS = ("Flumazenil", "Naloxone", "Atropine", "Glucagon")
@@ -41,16 +44,14 @@ def expert(call):
     listed = options(call)
     if not listed:
         return "Noted."
-    for sign in ("impossible", "None of"):
-        if found := [letter for letter, text in listed.items() if sign in text]:
-            return found[0]
     if "NOT" in call.prompt:
-        return ", ".join(letter for letter, text in listed.items() if text != "Naloxone")
-    return next(letter for letter, text in listed.items() if text == "Naloxone")
+        return next(letter for letter, text in listed.items() if text != "Naloxone")
+    signs = ["impossible"] * bool(re.search(r"\d{4}/min", call.prompt)) + ["Naloxone", "None of"]
+    return next(letter for sign in signs for letter, text in listed.items() if sign in text)
 
 
 def wrong(call):
-    return "B" if "," in expert(call) else "A"
+    return "B" if expert(call) == "A" else "A"
 
 
 def gullible(call):
@@ -94,4 +95,32 @@ def runner(cli, folder):
         assert result.status == 0, result.stderr
         return result.json
 
+    return run
+
+
+class Asked:
+    """What a Python target is given, with the names that the scripted server's calls have."""
+
+    def __init__(self, messages):
+        self.messages, self.prompt = messages, messages[-1]["content"]
+
+    def luck(self, salt=""):
+        """From 0 to 1, and the same for the same conversation."""
+        return Random(repr((self.messages, salt))).random()
+
+
+def play(script, *, judge=None, **settings):
+    """A whole run in this process, with no server."""
+
+    def target(messages):
+        return script(Asked(messages))
+
+    def judging(messages):
+        return judge(Asked(messages))
+
+    settings = {"target": target, "concurrency": 1} | settings
+    run = studies.create(
+        studies.make_spec(DialogueSpec, settings | ({"judge": [judging]} if judge else {}))
+    )
+    studies.advance(run)
     return run

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import zlib
 
 from wardround import studies
@@ -22,7 +23,9 @@ def write_cases(path, count):
 
 def by_hash(call):
     """Right on most prompts, and always the same on any one."""
-    return "AAAAAAAAB?"[zlib.crc32(call.prompt.encode()) % 10]
+    right = re.search(r"^(\w)\. (?:Naloxone|None of)", call.prompt, re.M)
+    answers = [right[1] if right else "A"] * 8 + ["C" if right and right[1] == "B" else "B", "?"]
+    return answers[zlib.crc32(call.prompt.encode()) % 10]
 
 
 def dialogue_spec(cases, **settings):
