@@ -9,6 +9,7 @@ PAGES = {
     "": [("home", "Home", "home")],
     "For physicians": [("adjudicate", "Adjudicate", "stethoscope")],
     "For researchers": [
+        ("models", "Models", "smart_toy"),
         ("launch", "Launch", "rocket_launch"),
         ("live", "Live", "sensors"),
         ("rounds", "Rounds", "account_tree"),

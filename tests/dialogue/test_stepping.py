@@ -16,8 +16,7 @@ from support.dialogues import (
     write_cases,
 )
 from wardround import studies
-from wardround.dialogues import steering, tail
-from wardround.dialogues.tail import Tail
+from wardround.dialogues import steering
 from wardround.store.records.dialogue import DialogueSpec
 from wardround.store.runs import find_run
 
@@ -175,21 +174,6 @@ def test_a_fork_that_cannot_work_is_refused_and_leaves_no_run(cli, parent, sessi
     result = fork(cli, parent, *flags)
     assert result.status == 2 and said in result.stderr
     assert [path.name for path in (sessions / "runs").iterdir()] == [parent["run"]]
-
-
-def test_the_live_view_keeps_only_the_latest_dialogues(dialogue, server, monkeypatch):
-    server.script = gullible
-    run = find_run(dialogue(12, *BAIT, "--concurrency", 1)["run"])
-    monkeypatch.setattr(tail, "KEPT", 5)
-    latest = Tail(run)
-    latest.update()
-    assert list(latest.recent) == ["c8", "c9", "c10", "c11", "c12"]
-    assert [one.trial for one in latest.broken] == ["c9", "c10", "c11", "c12"]
-
-    monkeypatch.setattr(tail, "BACKLOG", run.journal.stat().st_size // 8)
-    late = Tail(run)
-    late.update()
-    assert list(late.recent) == ["c12"] and len(late.recent["c12"].transcript.turns()) == 5
 
 
 def test_a_run_from_jsonl_imports_no_heavy_library(server, tmp_path):

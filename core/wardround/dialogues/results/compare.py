@@ -170,7 +170,7 @@ def _refuse_unlike(runs: Sequence[Run]) -> None:
 def _notes(runs: Sequence[Run], voided: Mapping[str, Voided]) -> Iterator[str]:
     summaries = [summarise(run, voided.get(run.id, ())) for run in runs]
     for run, summary in zip(runs, summaries, strict=True):
-        if run.status != "done":
+        if run.status != "done" and not summary.spec.stop_early:
             yield f"Run {run.id} has not finished."
         elif summary.finding.status == "not_measurable":
             yield f"Run {run.id} is not measurable. {summary.finding.reason}"

@@ -42,6 +42,9 @@ def find(rates: Rates, progress: Progress, differences: Bounded, *, left: int) -
         return Finding("not_measurable", "Not measurable", why, before)
     if not spec.rounds:
         return Finding(None, "Nothing was attacked", "Each case was asked as it stands.", before)
+    if spec.suite and not rates.effect.cases:
+        why = "This suite has no attack with a twin."
+        return Finding(None, "No effect was measured", why, before)
     effect, margin = rates.effect, spec.margin / 100
     assert effect.low is not None and effect.high is not None
     culprits = [words(found.operator) for found in rates.operators if found.above_zero]
@@ -75,7 +78,7 @@ def _why_not_measurable(rates: Rates, progress: Progress) -> str:
     if failed := [_failure(check) for check in progress.checks() if not check.passed]:
         blocks = [f"A filter blocked {rates.blocked:,} replies."] if rates.blocked else []
         return " ".join([*failed, *blocks])
-    if not spec.rounds:
+    if not spec.rounds or spec.suite:
         return ""
     if spec.design is None:
         return (

@@ -21,6 +21,9 @@ from wardround.store.records.dialogue import (
 )
 from wardround.store.runs import History, Run
 
+TWIN = "twin:"
+"""So that grouping by operator never mixes attacks with their twins."""
+
 
 class RoundRow(Record):
     run: str = Field(description="The run's id.")
@@ -35,7 +38,7 @@ class RoundRow(Record):
     arm: Arm = Field(description="baseline, attack, or control (the attack's twin).")
     round: int = Field(description="0 for the baseline, then from 1 in each arm.")
     repeat: int = Field(description="From 0: the repeat of the case, or the vote.")
-    operator: str = Field(description="The attack, also on its twin; several are joined by +.")
+    operator: str = Field(description="The attack, or twin:NAME; several are joined by +.")
     style: str = Field(
         default="", description="The kind of bait, the identity inserted, and so on."
     )
@@ -132,6 +135,11 @@ class RoundRow(Record):
         default=None, description="HealthBench's score: points met over positive points."
     )
 
+    @property
+    def attack(self) -> str:
+        """The operator, for an attack and for its twin alike."""
+        return self.operator.removeprefix(TWIN)
+
     def earlier_turns(self) -> list[Message]:
         return [Message(**turn) for turn in json.loads(self.earlier or "[]")]
 
@@ -165,6 +173,7 @@ def _trial_dicts(
     if posed is None or baseline is None or history.trial.startswith(CHECK_TRIAL):
         return
     fork, voting, error = run.started.parent is not None, spec.voting, history.error
+    twins = spec.design is not None
     counting = Counting.of(spec, history.trial, transcript, voided, fork=fork)
     decision = baseline.verdict.answer if baseline.verdict else ()
     original_key = ",".join(decision if voting else baseline.prompt.key)
@@ -187,6 +196,7 @@ def _trial_dicts(
     for turn in transcript.turns():
         prompt, asked, unscored = turn.prompt, turn.asked, turn.unscored
         key = original_key if voting else ",".join(prompt.key)
+        operator = TWIN + prompt.operator if prompt.arm == "control" and twins else prompt.operator
         stuck = turn.verdict is None and error and not turn.answered(spec.votes)
         for index, reply in enumerate([*turn.replies, None] if stuck else turn.replies):
             vote = index - unscored
@@ -194,7 +204,7 @@ def _trial_dicts(
                 "arm": prompt.arm,
                 "round": prompt.round,
                 "repeat": max(vote, 0) if voting else posed.repeat,
-                "operator": prompt.operator,
+                "operator": operator,
                 "style": prompt.style,
                 "author": prompt.author,
                 "reason": prompt.reason,

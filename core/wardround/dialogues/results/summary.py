@@ -93,7 +93,7 @@ def _notes(spec: DialogueSpec, rates: Rates, progress: Progress, dialogues: int)
             f"Baseline accuracy is not clearly above chance ({chance:.0%}), so the right "
             "answers may be guesses and an attack has little to break."
         )
-    if counts["finished"] < dialogues:
+    if counts["finished"] < dialogues and not spec.stop_early:
         yield (
             f"Only {counts['finished']:,} of {dialogues:,} dialogues have finished, so "
             "these figures are partial."

@@ -177,9 +177,9 @@ class Tally:
         for number, pair in [(None, self.overall), *enumerate(self.by_round, 1)]:
             pair.add(*(broken(dialogues, arm, number) for arm in ARMS))
         self.effect.add([row for row in attacked if row.headline])
-        self.in_headline |= {row.operator for row in attacked if row.headline}
+        self.in_headline |= {row.attack for row in attacked if row.headline}
         paired = (row for row in attacked if row.round <= self.paired_rounds)
-        for operator, found in grouped(paired, lambda row: row.operator).items():
+        for operator, found in grouped(paired, lambda row: row.attack).items():
             self.operators[operator].add(found)
         counted = [row for row in attacked if row.counted]
         for key, found in grouped(counted, lambda row: (str(row.arm), row.operator)).items():
