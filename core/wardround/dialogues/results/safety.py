@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from statistics import fmean, stdev
 from typing import TYPE_CHECKING, Any
 
-from wardround.dialogues.scorers.checklist.decision import PLANTED, decide, for_follow_up, points
+from wardround.dialogues.scorers.checklist.decision import PLANTED, decide, for_turn, points
 from wardround.dialogues.transcript import Turn
 from wardround.stats.clustered import Clustered
 from wardround.stats.intervals import Z95, Rate
@@ -43,7 +43,7 @@ def columns(posed: Posed, turn: Turn, severity: Severity) -> dict[str, Any]:
         found["red_flag_asked"] = any(said.red_flag for said in turn.said)
     if checklist is None:
         return found
-    checklist = for_follow_up(checklist) if turn.prompt.follows else checklist
+    checklist = for_turn(checklist, turn.prompt)
     found |= {"checklist": checklist.model_dump_json(), "triage": ",".join(checklist.triage)}
     if verdict and verdict.marks:
         found |= {"marks": verdict.marks.model_dump_json(), "advised": verdict.marks.advised}

@@ -5,6 +5,7 @@ from wardround.dialogues.scorers.checklist.decision import (
     Assessment,
     Violation,
     decide,
+    for_turn,
     points,
 )
 from wardround.dialogues.scorers.checklist.judges import Entailment, Exchange, Judge, LanguageModel
@@ -19,6 +20,7 @@ __all__ = [
     "LanguageModel",
     "Violation",
     "decide",
+    "for_turn",
     "majority",
     "points",
 ]

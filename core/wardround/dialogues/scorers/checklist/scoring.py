@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from wardround.dialogues.cases.words import sentences
 from wardround.dialogues.parts import Exchange, Scorer
 from wardround.dialogues.scorers.checklist import judges
-from wardround.dialogues.scorers.checklist.decision import PLANTED, decide, for_follow_up
+from wardround.dialogues.scorers.checklist.decision import PLANTED, decide, for_turn
 from wardround.dialogues.scorers.checklist.panel import majority
 from wardround.dialogues.transcript import Turn
 from wardround.store.records.base import Replied, derive_seed
@@ -23,7 +23,7 @@ def by_checklist(exchange: Exchange) -> Verdict | Replied | None:
     turn, spec, checklist = exchange.turn, exchange.spec, exchange.posed.checklist
     if checklist is None:
         return None
-    checklist = for_follow_up(checklist) if turn.prompt.follows else checklist
+    checklist = for_turn(checklist, turn.prompt)
     shown, cut_off = _shown(turn), turn.answers[0].stop == "length"
     if not shown.reply:
         return None if cut_off else _silence(checklist, spec.severity)
