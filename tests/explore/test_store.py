@@ -99,7 +99,7 @@ def test_a_connection_keeps_its_rows_while_the_cache_moves_on():
     ("old", "new", "told"),
     [
         (b'"case_id":"late"', b'"case_id":', "damaged at line"),
-        (b'"format":1', b'"format":2', "upgrade Wardround"),
+        (b'"format":', b'"format":9', "upgrade Wardround"),
         (b'"input_tokens":100', b'"input_tokens":' + b"9" * 30, "cannot be read"),
     ],
 )
@@ -183,7 +183,7 @@ def test_processes_that_refresh_at_once_see_no_row_twice_and_lose_none(sessions)
             reader.communicate()
 
 
-def test_masks_last_until_the_lock_and_voids_touch_the_attack_only():
+def test_masks_last_until_the_lock_and_voids_touch_the_attack_and_its_twin():
     run = store_run("a", dialogue("it's", "f", "h"), dialogue("plain"))
     store_run("fork", dialogue("it's", "f"), parent=Parent(run="a", trial="it's", events=4))
     sample = open_sample(run, "mutation")
@@ -192,7 +192,8 @@ def test_masks_last_until_the_lock_and_voids_touch_the_attack_only():
     assert replies() == {"a": 4, "fork": 2}
     label_and_lock(sample, lambda item: "unfair")
     assert replies(masked=True) == {"a": 4, "fork": 2}
-    assert ask("SELECT run, arm, round FROM rounds WHERE voided") == [("a", "attack", 1)]
+    voided = ask("SELECT arm, round, counted FROM rounds WHERE voided AND run = 'a' ORDER BY 1")
+    assert voided == [("attack", 1, False), ("control", 1, False)]
     assert ask("SELECT run, trial, label FROM ratings", masked=True) == [("a", "it's", "unfair")]
 
 

@@ -3,6 +3,7 @@ from dataclasses import asdict
 
 from wardround import studies
 from wardround.cli import Output, warn
+from wardround.display import terminal
 from wardround.store.runs import all_runs
 
 
@@ -11,11 +12,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(args: argparse.Namespace) -> Output:
-    listings = [studies.listing(run, thorough=True) for run in all_runs()]
+    listings = [studies.listing(run, thorough=not run.shipped) for run in all_runs()]
     for listing in listings:
         if listing.status == "damaged":
             warn(f"wardround: {listing.reason}")
-    width = max((len(listing.run) for listing in listings), default=0)
-    lines = [f"{each.run:{width}}  {each.status:11}  {each.title}" for each in listings]
-    text = "\n".join(lines) or "No runs yet; start one with `wardround dialogue`."
-    return Output([asdict(listing) for listing in listings], text)
+    text = terminal.table((each.run, each.status, each.title) for each in listings)
+    empty = "No runs yet; start one with `wardround dialogue`."
+    return Output([asdict(listing) for listing in listings], text or empty)

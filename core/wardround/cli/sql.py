@@ -1,10 +1,14 @@
 """`wardround sql`"""
 
 import argparse
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from wardround.cli import Output, warn
+from wardround.display import terminal
 
 _WIDEST = 60
 
@@ -29,7 +33,8 @@ def execute(args: argparse.Namespace) -> Output:
     from wardround.sharing import exports
 
     suffix = exports.format_of(args.output) if args.output else ""
-    snapshot = cache.snapshot(masked=True)
+    with _progress_bar() as progress:
+        snapshot = cache.snapshot(masked=True, progress=progress)
     for notice in snapshot.notices():
         warn(notice)
     answer = sql.ask(snapshot, args.query, rows=None if args.output else sql.ROWS)
@@ -44,14 +49,22 @@ def execute(args: argparse.Namespace) -> Output:
     return Output(rows, _as_text(answer.table.column_names, rows))
 
 
+@contextmanager
+def _progress_bar() -> Iterator[Callable[[float], object]]:
+    """A bar on stderr, which appears only if there is progress to report."""
+    from tqdm import tqdm
+
+    form = "Reading new runs {percentage:3.0f}% {bar:30} {remaining} left"
+    with ExitStack() as stack:
+        bar = lru_cache(lambda: stack.enter_context(tqdm(total=1.0, bar_format=form)))
+        yield lambda share: bar().update(share - bar().n)
+
+
 def _as_text(columns: list[str], rows: list[dict[str, Any]]) -> str:
     if len(rows) == 1 and len(columns) <= 2 and "\n" in str(last := rows[0][columns[-1]]):
         return str(last)  # One long text, such as a reply or a query plan.
-    cells = [columns, *([_cell(value) for value in row.values()] for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    cells.insert(1, ["-" * width for width in widths])
-    lines = ["  ".join(map(str.ljust, line, widths)).rstrip() for line in cells]
-    return "\n".join([*lines, f"({len(rows):,} row{'' if len(rows) == 1 else 's'})"])
+    table = terminal.table(([_cell(value) for value in row.values()] for row in rows), columns)
+    return f"{table}\n({len(rows):,} row{'' if len(rows) == 1 else 's'})"
 
 
 def _cell(value: object) -> str:

@@ -4,7 +4,8 @@ import json
 import os
 import re
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
@@ -15,7 +16,6 @@ from pydantic import TypeAdapter, ValidationError
 from wardround import paths
 from wardround.errors import BadInput, WardroundError
 from wardround.store import journal
-from wardround.store.records.base import Errored, Finished
 from wardround.store.records.run import FORMAT, Ended, Entry, Event, Line, Spec, Started
 
 Status = Literal["running", "done", "paused", "stopped", "interrupted", "damaged"]
@@ -36,22 +36,22 @@ class History:
     @property
     def events(self) -> list[Event]:
         """What the study yielded, in order: the same whether or not calls failed on the way."""
-        return [e.event for e in self.entries if not isinstance(e.event, Errored | Finished)]
+        return [e.event for e in self.entries if e.event.kind not in ("errored", "finished")]
 
     @property
     def finished(self) -> bool:
-        return bool(self.entries) and isinstance(self.entries[-1].event, Finished)
+        return bool(self.entries) and self.entries[-1].event.kind == "finished"
 
     @property
     def error(self) -> str | None:
         """Why the trial is waiting for `resume`, if it is."""
         last = self.entries[-1].event if self.entries else None
-        return last.message if isinstance(last, Errored) else None
+        return last.message if last and last.kind == "errored" else None
 
 
 @cache
-def _line_parser() -> TypeAdapter[Line]:
-    return TypeAdapter(Line)
+def _line_parser() -> Callable[[bytes], Line]:
+    return TypeAdapter(Line).validator.validate_json
 
 
 @dataclass(frozen=True)
@@ -117,12 +117,33 @@ class Run:
         return "interrupted", "The runner's process ended before the run did."
 
     def damage(self) -> str | None:
-        """What is wrong with the journal, if anything, after reading all of it."""
+        """What is wrong with the journal, if anything. Reads it only if it has changed since it
+        was last known to be sound."""
+        stamp = self._stamp()
+        with suppress(OSError):
+            if self._sound_file.read_bytes() == stamp:
+                return None
         try:
             deque(self.histories(), maxlen=0)
         except Unreadable as error:
             return str(error)
+        self.note_sound(stamp)
         return None
+
+    def note_sound(self, stamp: bytes | None = None) -> None:
+        """For whoever has read or written every line of the journal."""
+        if self.folder.parent == paths.runs():
+            with suppress(OSError):
+                self._sound_file.parent.mkdir(parents=True, exist_ok=True)
+                self._sound_file.write_bytes(stamp or self._stamp())
+
+    @property
+    def _sound_file(self) -> Path:
+        return paths.cache() / "sound" / self.id
+
+    def _stamp(self) -> bytes:
+        about = self.journal.stat()
+        return f"{FORMAT} {about.st_size} {about.st_mtime_ns}".encode()
 
     @property
     def status(self) -> Status:
@@ -131,8 +152,12 @@ class Run:
     def lines(self, offset: int = 0) -> Iterator[tuple[Line, int]]:
         """Each line after `offset`, with the offset to go on from."""
         _ = self.started  # Refuses a newer format.
-        for text, end in journal.read_lines(self.journal, offset):
-            yield self._parse(text, end - len(text)), end
+        parse = _line_parser()
+        try:
+            for text, end in journal.read_lines(self.journal, offset):
+                yield parse(text), end
+        except ValidationError:
+            raise self._damaged(end - len(text)) from None
 
     def histories(self) -> Iterator[History]:
         """Every trial that has begun: as they finished, then the unfinished ones.
@@ -146,14 +171,14 @@ class Run:
         going: dict[str, list[Entry]] = {}
         finished: set[str] = set()
         for line, end in lines:
-            if not isinstance(line, Entry) or line.trial in finished:
+            if line.line != "entry" or line.trial in finished:
                 continue
             entries = going.setdefault(line.trial, [])
             if line.seq > len(entries):
                 raise self._damaged(end - 1)
             if line.seq == len(entries):
                 entries.append(line)
-            if isinstance(entries[-1].event, Finished):
+            if entries[-1].event.kind == "finished":
                 finished.add(line.trial)
                 yield History(line.trial, going.pop(line.trial))
         for trial, entries in going.items():
@@ -172,7 +197,7 @@ class Run:
 
     def _parse(self, text: bytes, offset: int) -> Line:
         try:
-            return _line_parser().validate_json(text)
+            return _line_parser()(text)
         except ValidationError:
             raise self._damaged(offset) from None
 

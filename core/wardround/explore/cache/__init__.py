@@ -14,7 +14,7 @@ import pyarrow as pa
 from wardround import paths
 from wardround.adjudication import masks, samples
 from wardround.adjudication.rows import rating_rows
-from wardround.explore.cache.manifest import refresh
+from wardround.explore.cache.manifest import Progress, refresh
 from wardround.explore.cache.segments import Part
 from wardround.explore.views import CACHED, schema
 
@@ -73,16 +73,16 @@ class Snapshot:
         return f"SELECT * FROM ({whole}) WHERE NOT ({hidden})" if hidden else whole
 
 
-def snapshot(*, masked: bool = False) -> Snapshot:
+def snapshot(*, masked: bool = False, progress: Progress = lambda share: None) -> Snapshot:
     """Catch up with the journals, reading only those that have changed."""
     voided = masks.voided()
     # Asking a question should not leave a `sessions` folder behind, nor need a writable one.
     root = paths.cache() / "store" if paths.sessions().is_dir() else _scratch()
     try:
-        manifest = refresh(root, voided)
+        manifest = refresh(root, voided, progress)
     except OSError:
         root = _scratch()
-        manifest = refresh(root, voided)
+        manifest = refresh(root, voided, progress)
     unread = samples.all_samples()[1]
     ratings = [vars(row) for row in rating_rows(masked)]
     return Snapshot(

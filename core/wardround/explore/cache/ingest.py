@@ -3,21 +3,21 @@
 import json
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 from wardround import studies
 from wardround.dialogues.results.rows import row_dicts
-from wardround.explore.views import Row, RunRow, TrialRow, Usage
-from wardround.store.records.base import Replied
+from wardround.explore.views import Row, RunRow, Usage
 from wardround.store.runs import History, Run, Status
 from wardround.studies.kinds import KINDS
+
+_AMOUNTS = ("input_tokens", "output_tokens", "cost")
 
 
 @dataclass(frozen=True)
 class _Reading(Run):
     """Notes each trial as the run's kind reads it, so that one pass fills both views."""
 
-    trials: dict[str, TrialRow] = field(default_factory=dict, compare=False)
+    trials: dict[str, Row] = field(default_factory=dict, compare=False)
 
     def histories(self) -> Iterator[History]:
         for history in super().histories():
@@ -35,7 +35,7 @@ def rows_of(
     elif view:
         yield from ((view, vars(record)) for record in studies.kind_of(run).rows(reading))
     trials = list(reading.trials.values()) or [_trial_row(run, each) for each in run.histories()]
-    yield from (("trials", vars(trial)) for trial in trials)
+    yield from (("trials", trial) for trial in trials)
 
     own = RunRow(
         run=run.id,
@@ -44,17 +44,17 @@ def rows_of(
         status=state[0],
         reason=state[1],
         started=started.at,
-        updated=max((trial.updated for trial in trials), default=started.at),
+        updated=max((trial["updated"] for trial in trials), default=started.at),
         seed=started.spec.seed,
         trials=started.trials,
-        finished=sum(trial.status == "finished" for trial in trials),
+        finished=sum(trial["status"] == "finished" for trial in trials),
         parent_run=started.parent.run if started.parent else None,
         parent_trial=started.parent.trial if started.parent else None,
         shipped=run.shipped,
         credit=started.credit,
         settings=started.spec.model_dump_json(),
         versions=json.dumps(started.versions),
-        calls=sum(trial.calls for trial in trials),
+        calls=sum(trial["calls"] for trial in trials),
         **_totals(trials),
     )
     yield "runs", vars(own)
@@ -65,27 +65,27 @@ def damaged_row(run: Run, problem: str) -> Row:
     return vars(RunRow(run=run.id, status="damaged", reason=problem, shipped=run.shipped)) | unknown
 
 
-def _trial_row(run: Run, history: History) -> TrialRow:
-    parent = run.started.parent
+def _trial_row(run: Run, history: History) -> Row:
+    """The fields of `views.TrialRow`."""
+    parent, finished, error = run.started.parent, history.finished, history.error
     own_events = history.events[parent.events if parent else 0 :]
-    replies = [event.reply for event in own_events if isinstance(event, Replied)]
-    return TrialRow(
-        run=run.id,
-        trial=history.trial,
-        kind=run.kind,
-        status="finished" if history.finished else "errored" if history.error else "unfinished",
-        error=history.error,
-        started=history.entries[0].at,
-        updated=history.entries[-1].at,
-        calls=len(replies),
-        **_totals(replies),
-    )
-
-
-def _totals(parts: Sequence[object]) -> dict[str, Any]:
-    """A total with an unknown part is unknown: a smaller number would pass for the whole."""
-    amounts = {
-        name: [getattr(part, name) for part in parts]
-        for name in ("input_tokens", "output_tokens", "cost")
+    replies = [vars(event.reply) for event in own_events if event.kind == "replied"]
+    # An episode cannot finish without a call, so its calls were made elsewhere.
+    elsewhere = run.kind == "agent" and finished and not replies
+    return {
+        "run": run.id,
+        "trial": history.trial,
+        "kind": run.kind,
+        "status": "finished" if finished else "errored" if error else "unfinished",
+        "error": error,
+        "started": history.entries[0].at,
+        "updated": history.entries[-1].at,
+        "calls": len(replies),
+        **(dict.fromkeys(_AMOUNTS) if elsewhere else _totals(replies)),
     }
+
+
+def _totals(parts: Sequence[Row]) -> Row:
+    """A total with an unknown part is unknown: a smaller number would pass for the whole."""
+    amounts = {name: [part[name] for part in parts] for name in _AMOUNTS}
     return {name: None if None in each else sum(each) for name, each in amounts.items()}

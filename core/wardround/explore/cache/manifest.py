@@ -9,17 +9,17 @@ import hashlib
 import os
 import shutil
 import time
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from filelock import FileLock
 from pydantic import TypeAdapter, ValidationError
 
 from wardround import __version__, paths
-from wardround.errors import WardroundError
 from wardround.explore.cache.segments import Part, SegmentWriter
 from wardround.explore.views import CACHED, schema
 from wardround.store.runs import RUN_ID, Run
@@ -28,6 +28,17 @@ MAX_SEGMENTS = 8
 GRACE_SECONDS = 600
 
 Voided = Mapping[str, Collection[tuple[str, int]]]
+Progress = Callable[[float], object]
+"""Hears the share of the reading that is done, from 0 to 1, unless it takes only a moment."""
+
+
+class Found(NamedTuple):
+    """One run on the disk."""
+
+    parent: Path
+    stamp: str
+    """Changes when the run's rows do."""
+    size: int
 
 
 @dataclass
@@ -72,7 +83,7 @@ class Manifest:
 _MANIFEST = TypeAdapter(Manifest)
 
 
-def refresh(root: Path, voided: Voided) -> Manifest:
+def refresh(root: Path, voided: Voided, progress: Progress) -> Manifest:
     """Bring the cache in `root` up to date with the journals."""
     manifest, found = _load(root), _stamps(voided)
     if manifest.runs.keys() == found.keys() and not _changed(manifest, found):
@@ -86,7 +97,8 @@ def refresh(root: Path, voided: Voided) -> Manifest:
         for name in removed:
             del manifest.runs[name]
         if changed := _changed(manifest, found):
-            _read_journals(root, manifest, {name: found[name] for name in changed}, voided)
+            unread = {name: found[name] for name in changed}
+            _read_journals(root, manifest, unread, voided, progress)
         _merge(root, manifest, removed)
         with paths.replacing(root / "manifest.json") as draft:
             draft.write_bytes(_MANIFEST.dump_json(manifest))
@@ -122,11 +134,8 @@ def _is_whole(path: Path, size: int) -> bool:
         return file.read() == b"PAR1"
 
 
-def _stamps(voided: Voided) -> dict[str, tuple[Path, str]]:
-    """For each run: the folder of runs that holds it, and a text that changes when it does.
-
-    This is the price of every query, so it opens no journal and builds no `Path` for one.
-    """
+def _stamps(voided: Voided) -> dict[str, Found]:
+    """This is the price of every query, so it opens no journal and builds no `Path` for one."""
     found = {}
     for origin, parent in enumerate((paths.EXAMPLES, paths.runs())):
         for entry in os.scandir(parent) if parent.is_dir() else ():
@@ -136,11 +145,12 @@ def _stamps(voided: Voided) -> dict[str, tuple[Path, str]]:
                 continue
             if RUN_ID.fullmatch(entry.name):
                 voids = sorted(voided[entry.name]) if entry.name in voided else ""
-                found[entry.name] = parent, f"{origin} {about.st_size} {about.st_mtime_ns} {voids}"
+                stamp = f"{origin} {about.st_size} {about.st_mtime_ns} {voids}"
+                found[entry.name] = Found(parent, stamp, about.st_size)
     return found
 
 
-def _changed(manifest: Manifest, found: dict[str, tuple[Path, str]]) -> list[str]:
+def _changed(manifest: Manifest, found: dict[str, Found]) -> list[str]:
     def current(name: str, parent: Path, stamp: str) -> bool:
         cached = manifest.runs.get(name)
         if cached is None or cached.stamp != stamp:
@@ -149,37 +159,20 @@ def _changed(manifest: Manifest, found: dict[str, tuple[Path, str]]) -> list[str
         unsettled = cached.status in ("running", "interrupted")
         return not unsettled or Run(parent / name).status == cached.status
 
-    return sorted(name for name, place in found.items() if not current(name, *place))
+    return sorted(name for name, at in found.items() if not current(name, at.parent, at.stamp))
 
 
 def _read_journals(
-    root: Path, manifest: Manifest, changed: dict[str, tuple[Path, str]], voided: Voided
+    root: Path, manifest: Manifest, changed: dict[str, Found], voided: Voided, progress: Progress
 ) -> None:
-    from wardround.explore.cache import ingest
+    from wardround.explore.cache.building import Job, read_journals
 
+    jobs = [Job(at.parent / name, at.size, voided.get(name, ())) for name, at in changed.items()]
     with SegmentWriter(root) as writer:
-        for name, (parent, stamp) in changed.items():
-            run = Run(parent / name)
-            cached = manifest.runs[name] = Cached(stamp, "damaged", writer.folder.name)
-            try:
-                state = run.state()
-                writer.add_rows(ingest.rows_of(run, state, voided.get(name, ())))
-                cached.status = state[0]
-            except Exception as error:  # Whatever one run holds, the others must still open.
-                if isinstance(error, OSError):
-                    cached.stamp = ""  # The disk's fault and not the journal's: try again.
-                cached.problem = _problem(run, error)
-                writer.add_rows([("runs", ingest.damaged_row(run, cached.problem))])
+        for read in read_journals(jobs, writer, progress):
+            stamp = "" if read.retry else changed[read.run].stamp
+            manifest.runs[read.run] = Cached(stamp, read.status, writer.folder.name, read.problem)
     manifest.segments[writer.folder.name] = Segment(list(changed), writer.sizes())
-
-
-def _problem(run: Run, error: Exception) -> str:
-    if isinstance(error, WardroundError):
-        return str(error)
-    return (
-        f"Run {run.id} cannot be read ({type(error).__name__}: {str(error)[:200]}); "
-        "restore it from a backup or move its folder away."
-    )
 
 
 def _merge(root: Path, manifest: Manifest, removed: set[str]) -> None:

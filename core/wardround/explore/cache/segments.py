@@ -2,7 +2,7 @@
 
 import uuid
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -12,9 +12,10 @@ import pyarrow.parquet as pq
 
 from wardround.explore.views import Row, schema
 
-_CHUNK_ROWS = 2_000
-_GROUP_ROWS = 120_000
-_GROUP_BYTES = 64 * 2**20
+_BATCH_ROWS, _BATCH_BYTES = 2_000, 4 * 2**20
+_GROUP_ROWS, _GROUP_BYTES = 120_000, 32 * 2**20
+_LONG_TEXTS = ("prompt", "original_prompt", "earlier", "reply")
+"""Measuring every column would take a tenth of the time of a whole build."""
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,20 @@ class Part:
     path: Path
     outdated: frozenset[str]
     """Runs whose rows here no longer count."""
+
+
+def batches(rows: Iterable[tuple[str, Row]]) -> Iterator[tuple[str, pa.RecordBatch]]:
+    """Gathers each view's rows into batches of a few megabytes, however long their texts are."""
+    held: dict[str, list[Row]] = defaultdict(list)
+    sizes: dict[str, int] = defaultdict(int)
+    for view, row in rows:
+        held[view].append(row)
+        sizes[view] += sum([len(row.get(name) or "") for name in _LONG_TEXTS])
+        if len(held[view]) == _BATCH_ROWS or sizes[view] >= _BATCH_BYTES:
+            del sizes[view]
+            yield view, pa.RecordBatch.from_pylist(held.pop(view), schema(view))
+    for view, rest in held.items():
+        yield view, pa.RecordBatch.from_pylist(rest, schema(view))
 
 
 class SegmentWriter:
@@ -37,27 +52,19 @@ class SegmentWriter:
         self._bytes: dict[str, int] = defaultdict(int)
         self._files: dict[str, pq.ParquetWriter] = {}
 
-    def add_rows(self, rows: Iterable[tuple[str, Row]]) -> None:
-        chunks: dict[str, list[Row]] = defaultdict(list)
-        for view, row in rows:
-            chunks[view].append(row)
-            if len(chunks[view]) == _CHUNK_ROWS:
-                self._add(view, pa.RecordBatch.from_pylist(chunks.pop(view), schema(view)))
-        for view, chunk in chunks.items():
-            self._add(view, pa.RecordBatch.from_pylist(chunk, schema(view)))
-
     def add_part(self, view: str, part: Part) -> None:
         import pyarrow.compute as pc
 
         outdated = pa.array(sorted(part.outdated), pa.string())
         with pq.ParquetFile(part.path) as file:
-            for batch in file.iter_batches(_CHUNK_ROWS):
-                self._add(view, batch.filter(pc.invert(pc.is_in(batch["run"], outdated))))
+            for group in range(file.num_row_groups):
+                for batch in file.read_row_group(group).to_batches():
+                    self.add(view, batch.filter(pc.invert(pc.is_in(batch["run"], outdated))))
 
-    def _add(self, view: str, batch: pa.RecordBatch) -> None:
+    def add(self, view: str, batch: pa.RecordBatch) -> None:
         self._waiting[view].append(batch)
         self._rows[view] += batch.num_rows
-        self._bytes[view] += batch.nbytes
+        self._bytes[view] += batch.get_total_buffer_size()
         if self._rows[view] >= _GROUP_ROWS or self._bytes[view] >= _GROUP_BYTES:
             self._flush(view)
 
@@ -70,7 +77,7 @@ class SegmentWriter:
 
     def sizes(self) -> dict[str, int]:
         """The bytes of each view's file, once the writer is closed."""
-        return {path.stem: path.stat().st_size for path in self.folder.iterdir()}
+        return {path.stem: path.stat().st_size for path in self.folder.glob("*.parquet")}
 
     def __enter__(self) -> Self:
         return self
