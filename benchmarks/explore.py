@@ -4,12 +4,19 @@ Ours starts cold each time, as a page does: it checks every journal for changes,
 connection, runs the query and works out the intervals. The peer runs the same SQL on a
 connection that is already open.
 
-    python benchmarks/explore.py [--runs 2000] [--keep FOLDER]
+With `--against`, a checkout of release 0.1.0 also builds its cache, from the same rounds in its
+own format.
+
+    python benchmarks/explore.py [--runs 2000] [--keep FOLDER] [--against CHECKOUT]
 """
 
 import argparse
 import os
 import random
+import re
+import shutil
+import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -18,6 +25,7 @@ from pathlib import Path
 from statistics import median
 
 import duckdb
+import psutil
 
 from wardround import paths
 from wardround.dialogues.cases import Case, read_cases, shipped_cases
@@ -82,17 +90,35 @@ def timed(work: Callable[[], object]) -> tuple[float, float]:
     return time.perf_counter() - wall, time.process_time() - cpu
 
 
+def build() -> tuple[float, float]:
+    """Wall and processor seconds for a cold cache, with those of the workers."""
+    shutil.rmtree(paths.cache(), ignore_errors=True)
+    wall, cpu = timed(cache.snapshot)
+    workers = psutil.Process().children(recursive=True)
+    return wall, cpu + sum(sum(worker.cpu_times()[:2]) for worker in workers)
+
+
+def earlier_build(checkout: Path, runs: int) -> tuple[float, float]:
+    command = [sys.executable, str(checkout / "benchmarks" / "explore.py"), "--runs", str(runs)]
+    said = subprocess.check_output(
+        command, env=os.environ | {"PYTHONPATH": str(checkout / "core")}, text=True
+    )
+    ((wall, cpu),) = re.findall(r"first time: ([\d.]+) s \(([\d.]+) s", said)
+    return float(wall), float(cpu)
+
+
 def ours() -> list[queries.Cell]:
     with cache.connect(masked=True) as connection:
         return queries.rates(connection, queries.Selection(), BY)
 
 
-def measure(runs: int, folder: Path) -> None:
+def measure(runs: int, folder: Path, against: Path | None) -> None:
     os.environ["WARDROUND_SESSIONS"] = str(folder / "sessions")
     paths.EXAMPLES = folder / "no-examples"
     for number in range(runs - 1):
         add_run(number)
-    first = timed(cache.snapshot)
+    earlier = earlier_build(against, runs) if against else None
+    first = build()
     add_run(runs - 1)
     one_more = timed(cache.snapshot)
 
@@ -114,6 +140,11 @@ def measure(runs: int, folder: Path) -> None:
         a, b = (median(pair[side][clock] for pair in pairs) for side in (0, 1))
         print(f"{name:6}{a * 1000:>9.0f} ms{b * 1000:>9.0f} ms{a / b:>8.2f}")
     print(f"Reading the journals the first time: {first[0]:.1f} s ({first[1]:.1f} s of CPU)")
+    if earlier:
+        print(
+            f"Release 0.1.0: {earlier[0]:.1f} s ({earlier[1]:.1f} s of CPU), which is "
+            f"{earlier[0] / first[0]:.2f} times as long ({earlier[1] / first[1]:.2f} in CPU)"
+        )
     print(f"Adding one more run: {one_more[0]:.2f} s ({one_more[1]:.2f} s of CPU)")
 
 
@@ -121,6 +152,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=2_000)
     parser.add_argument("--keep", type=Path, help="a folder for the store, to use again")
+    parser.add_argument("--against", type=Path, help="a checkout of release 0.1.0")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        measure(args.runs, args.keep or Path(scratch))
+        measure(args.runs, args.keep or Path(scratch), args.against)

@@ -99,7 +99,7 @@ def test_a_connection_keeps_its_rows_while_the_cache_moves_on():
     ("old", "new", "told"),
     [
         (b'"case_id":"late"', b'"case_id":', "damaged at line"),
-        (b'"format":', b'"format":9', "upgrade Wardround"),
+        (b'"started","format":', b'"started","format":9', "upgrade Wardround"),
         (b'"input_tokens":100', b'"input_tokens":' + b"9" * 30, "cannot be read"),
     ],
 )

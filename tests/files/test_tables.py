@@ -309,8 +309,8 @@ def test_parquet_keeps_the_label_last_and_drops_an_unnamed_index(write):
     assert_clean(
         read_table(write(EXPECTED.astype({"ward": "category", "died": bool}).to_parquet()))
     )
-    with pytest.raises(BadInput, match="'doses' holds lists"):
-        read_table(write(pd.DataFrame({"doses": [[1, 2]]}).to_parquet()))
+    lists = read_table(write(pd.DataFrame({"doses": [[1, 2]]}).to_parquet()))
+    assert lists["doses"].tolist() == ["[1, 2]"]
 
 
 def test_the_frame_can_be_changed(write):

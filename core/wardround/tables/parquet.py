@@ -1,5 +1,6 @@
 """Parquet, whose columns have types already."""
 
+import json
 from pathlib import Path
 
 import pyarrow as pa
@@ -9,7 +10,6 @@ import pyarrow.parquet as pq
 from wardround.errors import BadInput
 from wardround.tables import limits
 from wardround.tables.layout import PADDING, Table
-from wardround.tables.names import shown
 
 
 def read_columns(path: Path) -> tuple[Table, list[pa.ChunkedArray]]:
@@ -43,8 +43,6 @@ def _read(path: Path) -> pa.Table:
     limits.check(path.name, rows=meta.num_rows, columns=len(schema), size=max(packed, size))
     if len({name.strip(PADDING) for name in schema.names}) < len(schema):
         raise BadInput(f"{path.name} has two columns of one name. Rename one.")
-    if nested := [column.name for column in schema if pa.types.is_nested(column.type)]:
-        raise BadInput(f"{path.name}: the column {shown(nested[0])} holds lists. Split it up.")
     # pandas stores a named index last, where the label is looked for. In a CSV it comes first.
     index = (schema.pandas_metadata or {}).get("index_columns", [])
     names = [name for name in schema.names if not name.startswith("__index_level_")]
@@ -60,6 +58,9 @@ def _read(path: Path) -> pa.Table:
 
 def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
     kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
+    if pa.types.is_nested(kind):  # Such as a question's options.
+        texts = (json.dumps(cell, default=str) if cell else "" for cell in column.to_pylist())
+        return pa.chunked_array([list(texts)], pa.large_string())
     if pa.types.is_floating(kind) or (pa.types.is_integer(kind) and kind != pa.uint64()):
         return column.cast(pa.float64() if pa.types.is_floating(kind) else pa.int64())
     return pc.utf8_trim(column.cast(kind).cast(pa.large_string()), PADDING).fill_null("")

@@ -3,6 +3,7 @@
 import gc
 import tempfile
 from collections.abc import Callable, Collection, Iterator, Sequence
+from concurrent.futures import BrokenExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -49,11 +50,16 @@ def read_journals(
         results = _read_in_workers(groups, writer, workers)
     else:
         results = ([_read(job, writer.add) for job in group] for group in groups)
-    for outcomes, group in zip(results, groups, strict=True):
-        yield from outcomes
-        done += sum(job.size for job in group)
-        if slow:
-            progress(done / total)
+    try:
+        for outcomes, group in zip(results, groups, strict=True):
+            yield from outcomes
+            done += sum(job.size for job in group)
+            if slow:
+                progress(done / total)
+    except BrokenExecutor:
+        raise WardroundError(
+            "A process that was reading the runs was ended, perhaps for lack of memory; try again."
+        ) from None
 
 
 def _grouped(jobs: Sequence[Job]) -> list[list[Job]]:
