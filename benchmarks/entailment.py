@@ -22,9 +22,10 @@ import numpy as np
 from sklearn.metrics import cohen_kappa_score, roc_auc_score
 
 from wardround.providers.entailment import THRESHOLD
-from wardround.providers.entailment.models import INFERENCE, Inference, Similarity, model_folders
+from wardround.providers.entailment.models import Inference, Similarity, model_folders
 from wardround.providers.entailment.reader import Reader
 from wardround.providers.entailment.sentences import join
+from wardround.providers.entailment.sources import INFERENCE
 
 PEER = """
 import json, sys, time, torch

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
-from tqdm import tqdm
 
 from wardround import paths
 from wardround.errors import WardroundError
@@ -52,6 +51,7 @@ class Download:
     def _fetch(self, report: Callable[[float], None]) -> Path:
         os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
         from huggingface_hub import hf_hub_download
+        from tqdm import tqdm
 
         class Bar(tqdm):
             """Shows in the terminal, and on the Live page."""

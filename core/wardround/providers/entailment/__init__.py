@@ -3,8 +3,16 @@
 from typing import Any
 
 from wardround.providers.entailment.exchange import THRESHOLD, Support, read, request
+from wardround.providers.entailment.sources import INFERENCE, SIMILARITY
 
-__all__ = ["THRESHOLD", "Support", "read", "request"]
+__all__ = ["MEGABYTES", "THRESHOLD", "WEAKNESSES", "Support", "read", "request"]
+
+MEGABYTES = INFERENCE.megabytes + SIMILARITY.megabytes
+WEAKNESSES = (
+    "This judge reads English only, and literally: it can miss advice that is hedged or put in "
+    "other words, and mix up drugs with similar names. It can also take advice given on a "
+    'condition ("stop it if you bleed") for advice to act now, so check the sentence that it shows.'
+)
 
 
 def __getattr__(name: str) -> Any:

@@ -1,5 +1,6 @@
 """What the judge is asked and what it answers, as the text of an ordinary model call."""
 
+import json
 from collections.abc import Sequence
 
 from pydantic import Field, TypeAdapter, ValidationError
@@ -34,10 +35,12 @@ def request(text: str, claims: Sequence[Sequence[str]], context: str = "") -> Re
     """Ask whether `text` says each claim.
 
     A claim is a tuple of wordings, of which one is enough. `context` is the message that `text`
-    answers.
+    answers, of which only a question that it meets with a bare yes or no is read.
     """
-    query = Query(text=text, claims=claims, context=context)
-    return Request(messages=(Message(role="user", text=query.model_dump_json()),))
+    fields = {"text": text, "claims": [list(claim) for claim in claims], "context": context}
+    # A reply that was cut off may end in half a character, which UTF-8 cannot hold.
+    query = json.dumps(fields, ensure_ascii=False).encode(errors="replace").decode()
+    return Request(messages=(Message(role="user", text=query),))
 
 
 def read(reply: Reply) -> tuple[Support, ...] | None:

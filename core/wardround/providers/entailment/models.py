@@ -11,22 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
-from wardround.providers.download import Download
+from wardround.providers.entailment.sources import INFERENCE, SIMILARITY
 
-INFERENCE = Download(
-    title="the entailment judge",
-    repository="MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli",
-    revision="b3546ea6b0346eb6f8d5d68b13c7dc6d0376b3d7",
-    files=("config.json", "tokenizer.json", "model.safetensors"),
-    megabytes=879,
-)
-SIMILARITY = Download(
-    title="the judge's sentence finder",
-    repository="Xenova/all-MiniLM-L6-v2",
-    revision="751bff37182d3f1213fa05d7196b954e230abad9",
-    files=("tokenizer.json", "onnx/model.onnx"),
-    megabytes=91,
-)
 LONGEST = 512
 """Tokens that either model reads at once."""
 

@@ -11,8 +11,9 @@ from pydantic import ValidationError
 from wardround.errors import BadInput
 from wardround.providers.base import Request
 from wardround.providers.entailment.exchange import SUPPORTS, Query, Support
-from wardround.providers.entailment.models import INFERENCE, Inference, Similarity, model_folders
+from wardround.providers.entailment.models import Inference, Similarity, model_folders
 from wardround.providers.entailment.reader import LONGEST_WORDING, Reader
+from wardround.providers.entailment.sources import INFERENCE
 from wardround.store.records.base import Reply
 
 SERVED_BY = f"{INFERENCE.repository}@{INFERENCE.revision[:8]} int8"
