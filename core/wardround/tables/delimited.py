@@ -37,7 +37,8 @@ def split_rows(name: str, blocks: Iterable[str], separator: str, first: int) -> 
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     try:
         for cells in reader:
-            yield number, [cell.strip(layout.PADDING) for cell in cells]
+            bare = (joined := "".join(cells)).isprintable() and " " not in joined  # A quick look.
+            yield number, cells if bare else [cell.strip(layout.PADDING) for cell in cells]
             number = first + reader.line_num
     except csv.Error as error:
         raise BadInput(

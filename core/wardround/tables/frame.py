@@ -4,7 +4,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cache
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -36,9 +36,9 @@ def read_cells(
         if table.separator and text.occurs_over(path, b"\n", limits.ROWS):  # Before any is kept.
             limits.check(path.name, rows=delimited.fewest_rows(path, table))
         rows, width, batches = iter(table.rows), len(table.columns), []
-        while batch := list(islice(rows, 1 + 20_000 // width)):
-            flat = list(chain.from_iterable(cells for _, cells in batch))
-            columns = [pa.array(flat[at::width], pa.string()) for at in range(width)]
+        while batch := list(islice(rows, 1 + 100_000 // width)):
+            flat = pa.array([cells for _, cells in batch], pa.list_(pa.string()))
+            columns = [pc.list_element(flat, at) for at in range(width)]
             batches.append([*columns, pa.array([number for number, _ in batch])])
     return table, [pa.chunked_array(chunks) for chunks in zip(*batches, strict=True)]
 

@@ -37,8 +37,7 @@ def as_strings(column: pa.ChunkedArray) -> pa.ChunkedArray:
 def _read(path: Path) -> pa.Table:
     """Sizes are checked before anything is unpacked."""
     meta, schema = pq.read_metadata(path), pq.read_schema(path)
-    widths = (t.byte_width if pa.types.is_fixed_size_binary(t) else 8 for t in schema.types)
-    size = meta.num_rows * sum(widths)
+    size = meta.num_rows * sum(max(8, column.length) for column in meta.schema)
     packed = sum(meta.row_group(group).total_byte_size for group in range(meta.num_row_groups))
     limits.check(path.name, rows=meta.num_rows, columns=len(schema), size=max(packed, size))
     if len({name.strip(PADDING) for name in schema.names}) < len(schema):
@@ -48,7 +47,8 @@ def _read(path: Path) -> pa.Table:
     names = [name for name in schema.names if not name.startswith("__index_level_")]
     names.sort(key=lambda name: name not in index)
     # One long text, stored once, can stand in every row. As a dictionary it stays small.
-    table = pq.ParquetFile(path, read_dictionary=names).read(names, use_threads=False)
+    leaves = [column.path for column in meta.schema if column.path in names]
+    table = pq.ParquetFile(path, read_dictionary=leaves).read(names, use_threads=False)
     for chunk in (chunk for column in table.columns for chunk in column.chunks):
         if pa.types.is_dictionary(chunk.type) and not pa.types.is_primitive(chunk.dictionary.type):
             size += pc.sum(pc.binary_length(chunk.dictionary).take(chunk.indices)).as_py() or 0
