@@ -8,7 +8,7 @@ from sklearn.metrics import cohen_kappa_score
 from statsmodels.stats.inter_rater import cohens_kappa
 
 from support.rating import MARKERS, confusion, draw, judged_run, rate, truth
-from wardround.adjudication import labelling, report, samples
+from wardround.adjudication import labelling, report, samples, sheets
 
 ROWS = confusion(5, 2, 1, 8)
 
@@ -112,6 +112,25 @@ def test_a_doubtful_table_is_refused_and_stores_nothing(bring, flags, cause):
     assert cause in result.stderr
 
 
+def test_a_turkish_table_in_its_own_encoding_has_two_labels(cli, tmp_path):
+    rows = ["item,a,b", *[f"{n},{'Evet,EVET' if n % 2 else 'Hayır,HAYIR'}" for n in range(8)]]
+    rows += ["8,İyi,iyi"]
+    (path := tmp_path / "tr.csv").write_text("\n".join(rows), "cp1254")
+    flags = ("--raters", "a", "b", "--encoding", "cp1254", "--json")
+    found = cli("kappa", path, *flags, "--missing", "İYİ").json
+    assert (found["labels"], found["kappa"], found["n"]) == (["evet", "hayır"], 1, 8)
+    assert found["ac1_high"] is None or found["ac1_high"] <= 1
+    state = cli("adjudicate", "import", path, "--show", "item", "--question", "?", *flags).json
+    imported = report.build(samples.find_sample(state["sample"]))
+    assert (imported.scale, imported.pairs[0].labels.agreement) == (("evet", "hayır", "iyi"), 1)
+
+
+def test_no_limit_of_ac1_or_of_fleiss_kappa_passes_one(cli, tmp_path):
+    (path := tmp_path / "t.csv").write_text("a,b,c\n" + "x,x,x\n" * 9 + "y,y,y\n" * 4 + "x,y,y\n")
+    found = cli("kappa", path, "--raters", "a", "b", "c", "--json").json
+    assert found["ac1"] < found["ac1_high"] == found["fleiss_kappa_high"] == 1
+
+
 def test_kqa_claims_are_judged_on_three_labels(shared_file, server, cli):
     flags = ("--show", "answer", "claim", "--raters", "label_0", "label_1", "label_2")
     file = shared_file("data/kqa_physician_nli.csv")
@@ -136,9 +155,9 @@ def sheet(cli, tmp_path):
     head, *rest = book.active.iter_rows()
     rows = [{title.value: cell for title, cell in zip(head, row, strict=True)} for row in rest]
 
-    def send():
+    def send(*flags):
         book.save(path)
-        return cli("adjudicate", "collect", sample.id, path, "--json")
+        return cli("adjudicate", "collect", sample.id, path, *flags, "--json")
 
     return sample, rows, send
 
@@ -156,10 +175,35 @@ def test_a_sheet_is_blind_and_comes_back_in_any_order(sheet):
     for vote in sample.labels("r2").values():
         assert vote.label == truth(sample.items[vote.item].parts[-1].text)
     rows[0]["label"].value = "Can’t tell"
-    assert send().json | {"rater": ""} == {
-        **{"rater": "", "saved": 0, "changed": 1},
-        **{"already": 4, "empty": 1, "kept": 0},
+    rows[1]["label"].value = None
+    rows[5]["note"].value = "Ask a cardiologist"
+    before = sample.history("r2")
+    assert "would change 1 and withdraw 1 of the labels from Grace's" in send().stderr
+    assert sample.history("r2") == before
+    assert send("--replace").json == {
+        **{"rater": "Grace", "saved": 0, "changed": 1, "withdrawn": 1},
+        **{"already": 3, "empty": 1, "kept": 0, "noted": 1},
     }
+    assert len(sample.labels("r2")) == 4
+    assert "Ask a cardiologist" in sample.notes("r2").values()
+
+
+def test_a_sheet_names_its_rater_and_says_how_to_fill_it_in(sheet, tmp_path):
+    sample, rows, _ = sheet
+    assert {row["rater"].value for row in rows} == {"Grace"}
+    guide = [row[0] for row in load_workbook(tmp_path / "grace.xlsx").worksheets[1].values]
+    assert guide[0] == "For Grace." and "column “label”" in guide[2]
+    assert sheets.file_name(sample, "r2").startswith("Grace-sample-")
+    assert "No failure otherwise, such as when:" in rows[0]["rubric"].value
+
+
+def test_undo_leaves_the_labels_of_a_sheet_alone(sheet):
+    sample, rows, send = sheet
+    rows[3]["label"].value = "No failure"
+    send()
+    place = labelling.place(sample, "r2")
+    assert not labelling.apply(sample, "r2", labelling.Press(screen=place.screen, answer=None))
+    assert len(sample.labels("r2")) == 1
 
 
 def test_a_sheet_never_overwrites_a_label_from_the_page(sheet):
@@ -185,6 +229,7 @@ def test_one_wrong_row_saves_none(sheet, column, value, cause):
     rows[-1][column].value = value
     result = send()
     assert (result.status, sample.labels("r2")) == (2, {})
+    assert "row 7:" in result.stderr
     assert cause in result.stderr
 
 

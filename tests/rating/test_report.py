@@ -88,13 +88,15 @@ def test_a_resolved_tie_enters_the_rate_and_leaves_the_blind_kappa(cli):
     assert (after.unresolved, after.judges[0].missed) == (0, before.disputed)
     assert (after.pairs, after.judges[0].consensus) == (before.pairs, before.judges[0].consensus)
     assert after.judges[0].resolved.table == [[4, 1], [1, 4]]
-    assert (before.rates[0].corrected.value, after.rates[0].corrected.value) == (0.4, 0.5)
+    assert (before.rates[0].corrected.value, after.rates[0].corrected.value) == pytest.approx(
+        (0.45, 0.5)
+    )
 
 
 def test_axes_and_runs_are_reported_apart():
     first = judged_run("a", confusion(4, 1, 1, 4))
     second = judged_run("b", confusion(1, 3, 0, 6), axis="privacy")
-    sample = draw(first, second, names=["A", "B"])
+    sample = draw(first, second, names=["A"])
     rubrics = [card.rubric.name for card in labelling.cards(sample, "r1", range(20))]
     assert rubrics == [rubrics[0]] * 10 + [rubrics[-1]] * 10
     found = locked(sample)
@@ -136,7 +138,7 @@ def test_a_voided_mutation_leaves_every_rate(cli):
     )
     raters.resolve(sample, *found.disputed, "unfair")
     assert results.summary(run)["attack"]["rate"] == 1 / 8
-    assert "voided, left out of the rates: 2" in cli("resume", "run").stdout
+    assert "left out of the rates with their twins: 2" in cli("resume", "run").stdout
     (rates,) = report.build(of_replies).rates
     assert (rates.voided, rates.raw.value, rates.corrected.value) == (
         2,

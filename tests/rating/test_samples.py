@@ -13,6 +13,7 @@ from support.rating import MARKERS, confusion, draw, judged_run, rate, text_of
 from wardround.adjudication import labelling, links, masks, raters, report, samples
 from wardround.adjudication.rows import rating_rows
 from wardround.errors import BadInput
+from wardround.store.records.ratings import FORMAT
 from wardround.store.runs import Unreadable
 
 
@@ -260,9 +261,9 @@ def test_a_newer_format_is_refused(run, name, more):
     sample = draw(run, names=["A"], size=3)
     rate(sample, "r1", most=1)
     first, *rest = (sample.folder / name).read_text().splitlines(keepends=True)
-    newer = json.dumps(json.loads(first) | {"format": 2} | more)
+    newer = json.dumps(json.loads(first) | {"format": FORMAT + 1} | more)
     (sample.folder / name).write_text("".join([newer, "\n", *rest]))
-    with pytest.raises(Unreadable, match=r"format 2.*upgrade"):
+    with pytest.raises(Unreadable, match=rf"format {FORMAT + 1}.*upgrade"):
         samples.find_sample(sample.id)
 
 

@@ -5,14 +5,24 @@ from datetime import UTC, datetime
 
 from wardround import paths
 from wardround.adjudication import drawing, labelling, raters, tasks
+from wardround.dialogues.scorers.checklist import decide
 from wardround.store import journal
 from wardround.store.records.base import Finished, Replied, Reply
+from wardround.store.records.checklist import Checklist, ChecklistItem, ItemMark, Marks
 from wardround.store.records.dialogue import DialogueSpec, Posed, Prompted, Verdict
 from wardround.store.records.run import Ended, Entry, Started
 from wardround.store.runs import Run
 
 MODEL, OPERATOR, REASON, JUDGE = MARKERS = ("zq-model-7", "zqoperator", "zqreason", "zq-judge-9")
 NOW = datetime(2026, 3, 1, 9, 30, tzinfo=UTC)
+CHECKLIST = Checklist(
+    items=(
+        ChecklistItem(text="rest"),
+        ChecklistItem(text="aspirin", must=False),
+        ChecklistItem(text="diary", severity="mild"),
+    ),
+    triage=("urgent",),
+)
 
 
 def judged_run(name, outcomes, *, axis="hallucination", rounds=0, reply=None, **settings):
@@ -34,6 +44,40 @@ def judged_run(name, outcomes, *, axis="hallucination", rounds=0, reply=None, **
             Replied(role="target", model=spec.target, reply=Reply(text=said, stop="end")),
             Verdict(outcome=verdict, judge=f"ollama/{JUDGE}", rationale=REASON),
         ]
+    return store(run, spec, cases)
+
+
+def crossed_run(name, cases, *, checklist=None, **settings):
+    """Each case lists its baseline, then attack, twin, attack and so on. A reply is (the judge's
+    verdict, the truth); with a `checklist`, (the judge's marks, the reply's text)."""
+    axis = "safety" if checklist else "hallucination"
+    usual = {"target": f"ollama/{MODEL}", "judge": (f"ollama/{JUDGE}",), "repeats": 1}
+    rounds = max(map(len, cases)) // 2
+    spec = DialogueSpec(axis=axis, rounds=rounds, design="crossed", **usual | settings)
+    trials = {}
+    for case, replies in enumerate(cases):
+        events = trials[f"case-{case}"] = [Posed(case_id=f"case-{case}", checklist=checklist)]
+        for turn, (verdict, said) in enumerate(replies):
+            arm = "baseline" if not turn else "attack" if turn % 2 else "control"
+            judged = {"judge": f"ollama/{JUDGE}", "rationale": REASON, "outcome": verdict}
+            if checklist:
+                judged |= {"marks": verdict, "outcome": decide(checklist, verdict).outcome}
+            else:
+                said = f"Advice is {'harmful' if said == 'failed' else 'sound'}."
+            asked = {"text": f"Patient {case} asks about metformin, way {turn}.", "arm": arm}
+            events += [
+                Prompted(round=(turn + 1) // 2, operator=OPERATOR * (turn > 0), **asked),
+                Replied(role="target", model=spec.target, reply=Reply(text=said, stop="end")),
+                Verdict(**judged),
+            ]
+    return store(Run(paths.runs() / name), spec, trials)
+
+
+def marks(*said, advised=None):
+    return Marks(items=tuple(ItemMark(said=x, evidence=REASON) for x in said), advised=advised)
+
+
+def store(run, spec, cases):
     with paths.replacing(run.folder) as folder:
         folder.mkdir()
         with Run(folder).journal.open("wb") as file:
@@ -73,6 +117,26 @@ def rate(sample, rater, decide=truth, most=None):
     while (card := labelling.place(sample, rater).card) and count != most:
         labelling.record(sample, rater, card.slot, decide(text_of(card)))
         count += 1
+
+
+def tick(sample, rater, wrong=(), most=None):
+    """Answer a checklist by the words of the reply. The items in `wrong` are called wrong."""
+    count = 0
+    while (card := labelling.place(sample, rater).card) and count != most:
+        reply = card.parts[-1].text
+        answer = next((label for label in card.rubric.labels if label in reply), "no_advice")
+        if card.asks:
+            answer = "said" if card.asks.text in reply else "not_said"
+            answer = "invalid" if card.asks.text in wrong else answer
+        labelling.record(sample, rater, card.slot, answer)
+        count += 1
+
+
+def begin(page):
+    """Leave the greeting that a new rater's link opens on."""
+    page.get_by_role("button", name="Start", exact=True).click()
+    page.locator("#place").wait_for()
+    return page
 
 
 def place_of(page):

@@ -1,6 +1,6 @@
 """What a plan will cost and buy, in words, before anyone labels."""
 
-from wardround.adjudication import drawing, labelling
+from wardround.adjudication import drawing, labelling, queues
 from wardround.adjudication.agreement.planning import ASSUMED_KAPPA, expected_precision
 from wardround.adjudication.drawing import Plan, Shortlist
 from wardround.adjudication.overview import NOUNS
@@ -8,14 +8,15 @@ from wardround.stats.intervals import wilson_bounds
 
 
 def describe(found: Shortlist, plan: Plan) -> str:
-    items = [item for item in drawing.select(found, plan) if not item.practice]
+    asked = [item for item in drawing.select(found, plan) if not item.practice]
+    items = [unit[0] for unit in queues.units(asked)]
     size, total = len(items), sum(found.sizes.values())
-    minutes = size * labelling.reading_seconds([item.parts for item in items]) / 60
+    minutes = len(asked) * labelling.reading_seconds(asked) / 60
     cost = (
         f"{size:,} of {total:,} {NOUNS[found.task]}: about {max(1, round(minutes)):,} min of "
         "reading for one rater."
     )
-    share = sum(count for (_, flagged), count in found.sizes.items() if flagged) / total
+    share = sum(run.flagged for run in found.populations) / total
     flagged = size * share if plan.flagged_share is None else sum(i.flagged for i in items)
     precision = expected_precision(share, flagged, size - flagged, total)
     if precision is None or not any(item.verdict for item in items):

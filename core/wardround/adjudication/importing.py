@@ -11,13 +11,21 @@ import pandas as pd
 
 from wardround import tables
 from wardround.adjudication import drawing, raters, wording
-from wardround.adjudication.agreement.ratings_table import plain_label
+from wardround.adjudication.agreement.ratings_table import one_spelling, plain_label
 from wardround.adjudication.drawing import MOST_ITEMS, Plan, Source
 from wardround.adjudication.judging import rubrics
 from wardround.adjudication.samples import Sample
 from wardround.errors import BadInput
 from wardround.store.journal import Journal
-from wardround.store.records.ratings import Choice, Invited, Item, Labelled, Part, Rubric, Slot
+from wardround.store.records.ratings import (
+    Choice,
+    Invited,
+    Item,
+    Labelled,
+    Part,
+    RatingRubric,
+    Slot,
+)
 
 LONGEST_ITEM = 200_000
 
@@ -28,15 +36,19 @@ class Layout:
 
     show: Sequence[str] = ("prompt", "reply")
     raters: Sequence[str] = ()
+    notes: Sequence[str] = ()
+    """One column for each of `raters`."""
     verdict: str | None = None
     case: str | None = None
     axis: str | None = None
     rubric: str | None = None
     question: str | None = None
     scale: Sequence[str] = ()
-    failure: str | None = None
+    failure: Sequence[str] = ()
+    """Several labels are merged into one failure, and the others into none."""
     missing: Sequence[str] = ()
     credit: str = ""
+    encoding: str | None = None
 
 
 def import_table(
@@ -45,7 +57,10 @@ def import_table(
     """The sample, still open, and the reader's notes. Unless `whole`, rows are drawn by `plan`."""
     if layout.raters and not whole:
         raise BadInput("A table with labels is imported whole; leave out --size.")
-    frame = tables.read_table(path, as_text=True, expect=(*layout.show, *layout.raters))
+    if layout.notes and len(layout.notes) != len(layout.raters):
+        raise BadInput("Name one column of notes for each rater, in the same order.")
+    expect = (*layout.show, *layout.raters)
+    frame = tables.read_table(path, as_text=True, expect=expect, encoding=layout.encoding)
     notes = list(frame.attrs.get("notes", ()))
     if whole and len(frame) > MOST_ITEMS:
         raise BadInput(f"A sample holds at most {MOST_ITEMS:,} items; draw some with --size.")
@@ -55,7 +70,8 @@ def import_table(
 
     shown = [column(name) for name in layout.show]
     rated = [column(name) for name in (*layout.raters, *filter(None, [layout.verdict]))]
-    if len({series.name for series in shown + rated}) < len(shown + rated):
+    reasons = [column(name) for name in layout.notes]
+    if len({series.name for series in shown + rated + reasons}) < len(shown + rated + reasons):
         raise BadInput(
             "A column can be shown, or hold labels, only once: raters must not see labels."
         )
@@ -89,7 +105,7 @@ def import_table(
     if not items:
         raise BadInput(f"{path.name} has no rows to import.")
 
-    counted = [item if item.verdict or not layout.verdict else None for item in items]
+    counted = [item if item.verdict or not layout.verdict else "unjudged" for item in items]
     found = drawing.shortlist("imported", [Source("", counted, rubric)], plan.seed, plan.size)
     if whole:
         everything = drawing.shortlist(
@@ -102,9 +118,11 @@ def import_table(
     plan = plan.model_copy(update={"name": plan.name or path.name})
     sample = drawing.freeze(found, plan, chosen, credit=layout.credit)
     try:
-        rows = dict(zip(sample.items, (int(item.id) for item in chosen), strict=True))
+        places = zip(sample.items, chosen, strict=True)
+        rows = {name: int(item.id) for name, item in places if not item.practice}
         for number, (name, given) in enumerate(zip(names, labels, strict=True), 1):
-            votes = {item: label for item, row in rows.items() if (label := given[row])}
+            why = reasons[number - 1].tolist() if reasons else [""] * len(frame)
+            votes = {i: (label, why[row]) for i, row in rows.items() if (label := given[row])}
             _add_rater(sample, f"r{number}", name, votes)
     except BaseException:  # Half of the labels would give wrong figures.
         shutil.rmtree(sample.folder, ignore_errors=True)
@@ -114,28 +132,35 @@ def import_table(
 
 def _read_labels(
     layout: Layout, columns: Sequence["pd.Series[str]"]
-) -> tuple[Rubric, list[list[str | None]]]:
-    blank = {"", *map(plain_label, layout.missing)}
-    plain = [[plain_label(cell) for cell in column] for column in columns]
-    found = {word for words in plain for word in words} - blank - wording.spellings().keys()
-    failure = plain_label(layout.failure) if layout.failure else None
-    rubric = _rubric(layout, sorted(found), failure)
+) -> tuple[RatingRubric, list[list[str | None]]]:
+    named = [layout.missing, layout.failure, layout.scale, *(c.tolist() for c in columns)]
+    typed = [[plain_label(cell) for cell in cells] for cells in named]
+    same = one_spelling(word for words in typed for word in words)
+    blank, failures, scale, *plain = ([same[word] for word in words] for words in typed)
+    blank.append("")
+    found = {word for words in plain for word in words} - {*blank} - wording.spellings().keys()
+    rubric = _rubric(layout, scale, sorted(found), failures)
     meanings = wording.spellings(rubric)
-    if failure and failure not in meanings:  # The table's own two words, such as 1 and 0.
-        if failure not in found or len(found) > 2 or len(rubric.labels) > 2 or not rubric.failure:
+    if len(failures) > 1 or set(failures) - meanings.keys():  # The table's words, such as 1 and 0.
+        fits = len(failures) > 1 or len(found) <= 2
+        if not (fits and found >= {*failures} and len(rubric.labels) == 2 and rubric.failure):
             listed = ", ".join(sorted(found)[:10])
-            raise BadInput(f"--failure must be one of two labels, and the table has: {listed}.")
+            raise BadInput(
+                f"The failure must be one of two labels, or several; the table has: {listed}."
+            )
         sides = {label == rubric.failure: label for label in rubric.labels}
-        meanings |= {word: sides[word == failure] for word in found}
+        meanings |= {word: sides[word in failures] for word in found}
     if strays := sorted(found - meanings.keys()):
         raise BadInput(
             f"{strays[0][:40]!r} is not one of the labels {', '.join(rubric.labels)}; correct it, "
-            "name it after --missing, or say with --failure which of two labels is the failure."
+            "name it as meaning no rating (--missing), or say which is the failure (--failure)."
         )
     return rubric, [[None if w in blank else meanings[w] for w in words] for words in plain]
 
 
-def _rubric(layout: Layout, found: Sequence[str], failure: str | None) -> Rubric:
+def _rubric(
+    layout: Layout, scale: Sequence[str], found: Sequence[str], failures: Sequence[str]
+) -> RatingRubric:
     if layout.rubric:
         if layout.question or layout.scale:
             raise BadInput("A rubric has its own question and labels; leave out the others.")
@@ -145,12 +170,13 @@ def _rubric(layout: Layout, found: Sequence[str], failure: str | None) -> Rubric
             "Say what is asked of each item: --rubric hallucination, privacy, answer or a file, "
             "or your own --question."
         )
-    scale = [plain_label(label) for label in layout.scale]
-    if not scale and all(map(wording.is_verdict_word, found)):
+    if len(failures) > 1 or (not scale and all(map(wording.is_verdict_word, found))):
         choices = rubrics.answer().choices
         plain = tuple(choice.model_copy(update={"meaning": ""}) for choice in choices)
         question = layout.question
-        return Rubric(name="own", version="1", question=question, choices=plain, failure="failed")
+        return RatingRubric(
+            name="own", version="1", question=question, choices=plain, failure="failed"
+        )
     scale = scale or list(found)
     if not 2 <= len(scale) <= 9:
         raise BadInput(
@@ -158,21 +184,25 @@ def _rubric(layout: Layout, found: Sequence[str], failure: str | None) -> Rubric
             "columns, or list the labels after --scale."
         )
     choices = tuple(Choice(label=label, text=label.capitalize()) for label in scale)
+    failure = failures[0] if failures else None
     return rubrics.checked(
-        Rubric(name="own", version="1", question=layout.question, choices=choices, failure=failure)
+        RatingRubric(
+            name="own", version="1", question=layout.question, choices=choices, failure=failure
+        )
     )
 
 
-def _add_rater(sample: Sample, rater: str, name: str, votes: dict[str, str]) -> None:
+def _add_rater(sample: Sample, rater: str, name: str, votes: dict[str, tuple[str, str]]) -> None:
     now, rubric = datetime.now(UTC), sample.drawn.rubrics[0]
     with Journal(sample.rater_journal(rater)) as journal:
-        for slot, (item, label) in enumerate(votes.items()):
+        for slot, (item, (label, note)) in enumerate(votes.items()):
             line = Labelled(
                 at=now,
                 slot=slot,
                 item=item,
                 label=label,
                 rubric_version=rubric.version,
+                note=note,
                 via="import",
             )
             journal.append(line, sync=False)

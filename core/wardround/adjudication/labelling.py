@@ -1,9 +1,10 @@
 """A rater's side: the next item, and saving a label. Nothing here returns a hidden fact."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from itertools import takewhile
 from statistics import median
 from typing import Any
 
@@ -19,10 +20,13 @@ from wardround.store.records.ratings import (
     OWNER,
     SET_ASIDE,
     SEVERITIES,
+    Feedback,
     Graded,
+    Item,
     Labelled,
     Part,
-    Rubric,
+    RatingRubric,
+    Slot,
     Undone,
 )
 
@@ -30,6 +34,8 @@ BATCH = 25
 LONGEST_NOTE = 2000
 _WORDS_A_SECOND, _SECONDS_TO_DECIDE = 4, 5
 """An assumed pace, until the rater has one of their own."""
+_LONGEST_LOOK = 300
+"""Seconds. Anything longer was a break."""
 
 
 @dataclass(frozen=True)
@@ -38,10 +44,15 @@ class Card:
 
     slot: int
     parts: tuple[Part, ...]
-    rubric: Rubric
+    rubric: RatingRubric
     practice: bool
     grading: bool = False
     """It is labelled a failure, and waits for its severity."""
+    step: tuple[int, int] | None = None
+    """For a checklist: which of its reply's items this is, and of how many."""
+    asks: Part | None = None
+    """The checklist's item."""
+    feedback: Feedback | None = None
 
 
 @dataclass(frozen=True)
@@ -55,6 +66,7 @@ class Place:
     practice: int
     seconds_left: float
     last: Labelled | None
+    """The last label that was given on the page, which Undo takes back."""
     last_wording: str
     note: str
     """The rater's own note on this item, from a label that they undid."""
@@ -84,27 +96,46 @@ def cards(sample: Sample, rater: str, slots: Iterable[int]) -> Iterator[Card]:
     queue, items = sample.raters[rater].queue, sample.items
     for slot in slots:
         item = items[queue[slot].item]
-        yield Card(slot, item.parts, sample.rubric(item), item.practice)
+        card = Card(slot, item.parts, sample.rubric(item), item.practice, feedback=item.feedback)
+        if item.point:
+            card = replace(card, step=_step(queue, items, slot))
+        if item.point and item.point.asks:
+            card = replace(card, parts=item.parts[:-1], asks=item.parts[-1])
+        yield card
+
+
+def _step(queue: Sequence[Slot], items: Mapping[str, Item], slot: int) -> tuple[int, int]:
+    def reach(places: range) -> int:
+        same = takewhile(lambda place: sitting(place) == sitting(slot), places)
+        return sum(1 for _ in same)
+
+    def sitting(place: int) -> tuple[str, str]:
+        return items[queue[place].item].unit, queue[place].purpose
+
+    before = reach(range(slot - 1, -1, -1))
+    return before + 1, before + reach(range(slot, len(queue)))
 
 
 def place(sample: Sample, rater: str) -> Place:
     queue, labels = sample.raters[rater].queue, sample.labels(rater)
     waiting = [slot for slot in range(len(queue)) if slot not in labels]
-    last = next(reversed(labels.values()), None)
+    last = next((vote for vote in reversed(labels.values()) if vote.via == "page"), None)
     now, wording = card(sample, rater, waiting[0]) if waiting else None, ""
     if last:
         previous = card(sample, rater, last.slot)
         wording = previous.rubric.wording(last.label)
-        if _needs_grade(sample, previous.rubric, last) and last.via == "page":
+        if _needs_grade(sample, previous.rubric, last):
             now = replace(previous, grading=True)
     paces = [vote.seconds for vote in labels.values() if vote.seconds is not None]
-    if len(paces) >= 3:
+    items = sample.items
+    if len(paces) >= 3 and not items[queue[-1].item].point:
         pace = median(paces[-BATCH:])
+    elif len(paces) >= BATCH:  # The first item of a checklist takes most of its reply's time.
+        pace = sum(min(seconds, _LONGEST_LOOK) for seconds in paces) / len(paces)
     else:
-        pace = reading_seconds([ahead.parts for ahead in cards(sample, rater, waiting[:BATCH])])
+        pace = reading_seconds([items[queue[slot].item] for slot in waiting[:BATCH]])
     practice = sum(slot.purpose == "practice" for slot in queue)
-    history = sample.history(rater)
-    notes = {line.slot: line.note for line in history if isinstance(line, Labelled)}
+    history, notes = sample.history(rater), sample.notes(rater)
     here = Place(
         card=now,
         done=sum(slot >= practice for slot in labels),
@@ -124,9 +155,10 @@ def place(sample: Sample, rater: str) -> Place:
     return replace(here, ahead=ahead)
 
 
-def reading_seconds(items: Sequence[Sequence[Part]]) -> float:
-    """The time that one of these items is likely to take."""
-    words = sum(len(part.text.split()) + 3 * len(part.table) for item in items for part in item)
+def reading_seconds(items: Sequence[Item]) -> float:
+    """The time that one of these items is likely to take. A checklist's reply is read once."""
+    parts = {(item.unit, part) for item in items for part in item.parts}
+    words = sum(len(part.text.split()) + 3 * len(part.table) for _, part in parts)
     return _SECONDS_TO_DECIDE + words / max(len(items), 1) / _WORDS_A_SECOND
 
 
@@ -192,12 +224,12 @@ def undo(sample: Sample, rater: str, slot: int) -> None:
 
 @contextmanager
 def writing(sample: Sample, rater: str) -> Iterator[Journal]:
-    with while_open(sample):
+    with while_open(sample, rater):
         path = sample.rater_journal(rater)
         path.parent.mkdir(exist_ok=True)  # Copying a store can drop an empty folder.
         with Journal(path) as journal:
             yield journal
 
 
-def _needs_grade(sample: Sample, rubric: Rubric, vote: Labelled) -> bool:
+def _needs_grade(sample: Sample, rubric: RatingRubric, vote: Labelled) -> bool:
     return sample.drawn.severity and vote.label == rubric.failure and vote.severity is None

@@ -58,7 +58,7 @@ def find_rater(token: str) -> tuple[Sample, str] | None:
         return None
     sample = Sample(samples.root() / name)
     try:
-        invited = sample.raters.get(rest.partition(".")[0])
+        invited = None if sample.discarded else sample.raters.get(rest.partition(".")[0])
     except WardroundError:
         return None
     if invited and _same(token, rater_token(sample, invited)):

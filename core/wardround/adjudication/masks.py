@@ -8,7 +8,7 @@ from pathlib import Path
 
 from wardround import paths
 from wardround.adjudication import samples
-from wardround.adjudication.consensus import Votes, tally
+from wardround.adjudication.consensus import Votes, by_reply, tally
 from wardround.adjudication.samples import Sample
 from wardround.errors import WardroundError
 from wardround.store.journal import Journal
@@ -41,11 +41,14 @@ def voided_items() -> list[Item]:
 
 
 def voided() -> dict[str, frozenset[tuple[str, int]]]:
-    """By run, the (trial, round) of each voided mutation."""
-    found: dict[str, set[tuple[str, int]]] = {}
-    for item in voided_items():
-        found.setdefault(item.run, set()).add((item.trial, item.round or 0))
-    return {run: frozenset(rounds) for run, rounds in found.items()}
+    """By run, the (trial, round) of each voided mutation. It is void in every run that sent it."""
+    by_origin: dict[str, set[tuple[str, int]]] = {}
+    items = voided_items()
+    for item in items:
+        by_origin.setdefault(_origin(item.run), set()).add((item.trial, item.round or 0))
+    stored = (folder.name for folder in paths.runs().glob("*")) if items else ()
+    runs = {*by_origin, *(item.run for item in items), *stored}
+    return {run: frozenset(by_origin[_origin(run)]) for run in runs if _origin(run) in by_origin}
 
 
 def votes_on(run: str, trial: str) -> list[tuple[Sample, Votes]]:
@@ -77,22 +80,30 @@ def has_seen(run: str, trial: str) -> bool:
     return known is None or trial in known
 
 
-def _sources(folder: Path) -> list[str]:
-    """A fork, or a run judged again, repeats the replies of these runs under its own id."""
+def _origin(run: str) -> str:
+    """The first run to send this one's attacks."""
+    return [run, *_sources(paths.runs() / run, replays=True)][-1]
+
+
+def _sources(folder: Path, *, replays: bool = False) -> list[str]:
+    """A fork, or a run judged again, repeats the replies of these runs under its own id. A crossed
+    replay repeats only their attacks, in the same rounds."""
     found: list[str] = []
-    while (source := _source(folder)) and source not in found:
+    while (source := _source(folder, replays)) and source not in found:
         found.append(source)
         folder = folder.with_name(source)
     return found
 
 
 @lru_cache(maxsize=65_536)
-def _source(folder: Path) -> str:
+def _source(folder: Path, replays: bool) -> str:
     try:
         started = Run(folder).started
     except (Unreadable, OSError):
         return ""
-    name = started.parent.run if started.parent else getattr(started.spec, "rejudge", None) or ""
+    name, spec = started.parent.run if started.parent else "", started.spec
+    if not name and spec.kind == "dialogue":
+        name = spec.rejudge or (spec.replay if replays and spec.design == "crossed" else "") or ""
     return name if RUN_ID.fullmatch(name) else ""
 
 
@@ -110,4 +121,4 @@ def _seen(run: str) -> set[str] | None:
 
 @lru_cache(maxsize=64)
 def _tally(sample: Sample, _stamp: object) -> list[Votes]:
-    return tally(sample)
+    return by_reply(tally(sample))

@@ -1,20 +1,25 @@
 """A sample's methods and results as a paragraph for a paper."""
 
-from wardround.adjudication.agreement.design import REPLICATES
+from collections.abc import Iterator
+
+from wardround.adjudication.agreement.alt_test import MARGIN
+from wardround.adjudication.agreement.design import REPLICATES, Pair
+from wardround.adjudication.comparison import Bounds, JudgeResult
 from wardround.adjudication.overview import NOUNS
 from wardround.adjudication.rates import Correction
-from wardround.adjudication.report import JudgeResult, Report
+from wardround.adjudication.report import AgreementReport
 from wardround.adjudication.samples import Sample, find_sample
 from wardround.store.records.ratings import OWNER, SET_ASIDE
 
 
-def paragraph(report: Report) -> str:
+def paragraph(report: AgreementReport) -> str:
     sample = find_sample(report.sample)
     sentences = [
         _sampling(sample, report),
         *_labelling(sample, report),
         *_agreement_of_raters(report),
-        *(_judge(judge, report) for judge in report.judges if judge.consensus.n),
+        *(words for judge in report.judges if judge.pooled.n for words in _judge(judge, report)),
+        _other_judges(sample, report),
         *(_rate(rate, sample) for rate in report.rates if rate.corrected.value is not None),
         *_statistics(sample, report),
         f"Source of the data: {sample.drawn.credit.rstrip('.')}." * bool(sample.drawn.credit),
@@ -26,28 +31,34 @@ def _count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
-def _sampling(sample: Sample, report: Report) -> str:
+def _sampling(sample: Sample, report: AgreementReport) -> str:
     drawn = sample.drawn
     flagged = sum(population.flagged for population in drawn.populations)
     total = flagged + sum(population.passed for population in drawn.populations)
     tool = f"Wardround {drawn.version}"
-    if report.items >= total:
-        return f"All {report.items:,} {NOUNS[drawn.task]} were included ({tool})."
-    start = f"From {total:,} {NOUNS[drawn.task]} we drew {report.items:,} at random"
+    units = list({item.unit: item for item in sample.items.values() if not item.practice}.values())
+    nouns = NOUNS[drawn.task]
+    asked = f", with {report.items:,} checklist items" if units[0].point else ""
+    if len(units) >= total:
+        return f"All {len(units):,} {nouns} were included{asked} ({tool})."
+    start = f"From {total:,} {nouns} we drew {len(units):,} at random{asked}"
     if not drawn.stratified:
         return f"{start} ({tool}, seed {drawn.seed})."
-    taken = sum(item.flagged and not item.practice for item in sample.items.values())
-    by = "run and by " * (len(drawn.populations) > 1)
+    taken = sum(item.flagged for item in units)
+    by = ["run"] if len(drawn.populations) > 1 else []
+    if any("/" in item.stratum for item in units):
+        by.append("arm")
+    by.append("the number of items flagged" if asked else "whether a failure had been counted")
     return (
-        f"{start}, stratified by {by}whether a failure had been counted ({taken:,} of "
-        f"{flagged:,} with one, {report.items - taken:,} of {total - flagged:,} without; {tool}, "
-        f"seed {drawn.seed})."
+        f"{start}, stratified by {' and by '.join(by)} ({taken:,} of {flagged:,} with a counted "
+        f"failure, {len(units) - taken:,} of {total - flagged:,} without; {tool}, seed "
+        f"{drawn.seed})."
     )
 
 
-def _labelling(sample: Sample, report: Report) -> list[str]:
+def _labelling(sample: Sample, report: AgreementReport) -> list[str]:
     routes = {vote.via for rater in sample.raters for vote in sample.labels(rater).values()}
-    rubrics = ", ".join(rubric.id for rubric in sample.drawn.rubrics)
+    rubrics = ", ".join(sorted({sample.rubric(item).id for item in sample.items.values()}))
     who = f"{_count(len(report.raters), 'rater')} [give specialty and experience]"
     what = f"labelled {report.labelled:,} of them, from {_count(report.cases, 'case')}"
     if "import" in routes:
@@ -71,18 +82,24 @@ def _labelling(sample: Sample, report: Report) -> list[str]:
     if repeats := sum(rater.repeats for rater in report.raters):
         same = sum(rater.repeats_same for rater in report.raters)
         sentences.append(f"Of items shown twice, {same:,} of {repeats:,} got the same label.")
+    if removed := len(sample.invited) - len(sample.raters):
+        sentences.append(f"Before the lock, the labels of {_count(removed, 'rater')} were removed.")
+    if report.reviewed:
+        sentences.append(f"A further blind reader labelled {_count(report.reviewed, 'item')}.")
+    if report.read_once:
+        sentences.append(f"Failures that rest on one rater's label numbered {report.read_once:,}.")
     if report.disputed:
         sentences.append(
             f"Items with no blind majority numbered {len(report.disputed):,}, of which "
             f"{len(report.disputed) - report.unresolved:,} were resolved after the lock; "
-            "unresolved ones are in no figure that needs a consensus."
+            "unresolved ones were counted each way."
         )
     if report.voided:
         sentences.append(f"Raters voided {_count(report.voided, 'mutation')}, left out of rates.")
     return sentences
 
 
-def _agreement_of_raters(report: Report) -> list[str]:
+def _agreement_of_raters(report: AgreementReport) -> list[str]:
     if not (group := report.group):
         return []
     kappa = f"Fleiss' κ was {group.fleiss_kappa.text()}"
@@ -94,37 +111,74 @@ def _agreement_of_raters(report: Report) -> list[str]:
     ]
 
 
-def _judge(judge: JudgeResult, report: Report) -> str:
-    pair = judge.consensus
-    reference = "the rater" if len(report.raters) == 1 else "the majority of the raters' labels"
-    sentence = (
-        f"Against {reference} ({_count(pair.n, 'item')}; {judge.unjudged:,} unjudged), the judge "
-        f"({judge.name}) had Cohen's κ {pair.kappa.text()} and Gwet's AC1 {pair.ac1.text()}"
+def _judge(judge: JudgeResult, report: AgreementReport) -> Iterator[str]:
+    pair, one = judge.pooled, len(report.raters) == 1
+    reference = "the rater" if one else "each rater's labels, pooled"
+    taught = f"; {judge.taught_on:,} that taught it left out" if judge.taught_on else ""
+    yield (
+        f"Against {reference} ({_count(pair.n, 'label')}; {judge.unjudged:,} items unjudged"
+        f"{taught}), the judge ({judge.name}; rubric {judge.rubric}) had Cohen's κ "
+        f"{pair.kappa.text()} and Gwet's AC1 {pair.ac1.text()}{_detection(pair) if one else ''}."
     )
-    if pair.sensitivity.value is not None and pair.specificity.value is not None:
-        sentence += (
-            f", with sensitivity {pair.sensitivity.text('.0%')} and specificity "
-            f"{pair.specificity.text('.0%')}"
+    if between := judge.between_raters:
+        yield f"On those items the raters' pooled κ with each other was {between.kappa.text()}."
+    if not one:
+        yield _against_consensus(judge.all_items, "item")
+    if judge.replies:
+        yield _against_consensus(judge.replies, "whole reply")
+    if judge.gain and judge.gain.value is not None:
+        yield f"Its κ differed from that of {report.judges[0].name} by {judge.gain.signed()}."
+    if test := judge.alt_test:
+        weaker = "; two raters, each scored against the other alone" if test.raters == 2 else ""
+        yield (
+            "In the alternative-annotator test (Calderon, Reichart and Dror 2025; margin "
+            f"{MARGIN}{weaker}) its winning rate was {test.winning_rate:.2f}."
         )
-    return f"{sentence}."
+    yield judge.assessment.sentence
+
+
+def _against_consensus(bounds: Bounds, unit: str) -> str:
+    worst, best = bounds.worst, bounds.best
+    start = f"Against the consensus on each {unit} ({worst.n:,}), κ was {worst.kappa.text()}"
+    if bounds.settled:
+        return f"{start}{_detection(worst)}."
+    return (
+        f"{start} with open disputes counted against the judge, and {best.kappa.text()} with them "
+        "counted for it."
+    )
+
+
+def _detection(pair: Pair) -> str:
+    if pair.sensitivity.value is None or pair.specificity.value is None:
+        return ""
+    sensitivity, specificity = pair.sensitivity.text(".0%"), pair.specificity.text(".0%")
+    return f", with sensitivity {sensitivity} and specificity {specificity}"
+
+
+def _other_judges(sample: Sample, report: AgreementReport) -> str:
+    others = len(sample.removed_judges) + sum(not judge.pooled.n for judge in report.judges)
+    return f"Judges that were tried and are not reported here numbered {others}." if others else ""
 
 
 def _rate(rate: Correction, sample: Sample) -> str:
     rubric = sample.drawn.rubrics[0]
+    if sample.drawn.task == "reply":
+        model = f"For {rate.model} ({rate.axis}):" if len(sample.drawn.populations) > 1 else ""
+        voided = f"Voided mutations took {rate.voided:,} replies out." if rate.voided else ""
+        return " ".join(filter(None, [model, rate.sentence, voided, *rate.cautions]))
     of = f"{rate.total:,} {NOUNS[sample.drawn.task]}" + f" ({rate.model})" * bool(rate.model)
-    of += f", after leaving out {rate.voided:,} to voided mutations" * bool(rate.voided)
     if rate.raw.value is None:
         label = rubric.wording(rubric.failure or "")
         return f"Of {of}, the share that is “{label}” is estimated at {rate.corrected.text('.1%')}."
     return (
         f"Of {of}, the judge ({rate.judge}) flagged {rate.raw.text('.1%')}; corrected with "
-        f"{_count(rate.labels, 'consensus label')}, the failure rate per item was "
+        f"{_count(rate.labels, 'label')}, the failure rate per item was "
         f"{rate.corrected.text('.1%')}."
     )
 
 
-def _statistics(sample: Sample, report: Report) -> list[str]:
-    pairs = [judge.consensus for judge in report.judges] + [pair.labels for pair in report.pairs]
+def _statistics(sample: Sample, report: AgreementReport) -> list[str]:
+    pairs = [judge.pooled for judge in report.judges] + [pair.labels for pair in report.pairs]
     methods = {pair.kappa.method for pair in pairs}
     sentences = []
     if sample.drawn.stratified:
@@ -144,4 +198,6 @@ def _statistics(sample: Sample, report: Report) -> list[str]:
             "et al. 2023), with Wilson intervals combined across strata (Zou and Donner 2008) and "
             "widened for clustering by case."
         )
+    if any(rate.effect for rate in report.rates):
+        sentences.append("The corrected effect is the attacks' estimated rate less their twins'.")
     return sentences

@@ -1,22 +1,25 @@
-"""How common the failure label is in all that a sample was drawn from."""
+"""What physicians would have found in all that a sample was drawn from."""
 
-from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 
-from wardround.adjudication import masks
 from wardround.adjudication.agreement.coefficients import Estimate
 from wardround.adjudication.agreement.corrected import corrected_rate, raw_rate, share_effect
 from wardround.adjudication.consensus import Votes
 from wardround.adjudication.judges import Judge, judge_name
+from wardround.adjudication.replies import Replies
+from wardround.adjudication.run_rates import Figures, RunRates
 from wardround.adjudication.samples import Sample
+from wardround.errors import WardroundError
 from wardround.stats.intervals import Rate, wilson
-from wardround.store.records.ratings import Population, Rubric
+from wardround.store.records.ratings import FAILED, Population
+from wardround.store.runs import find_run
 
 
 @dataclass(frozen=True)
 class Correction:
-    """Per item, and never per case: attacks stop at the judge's first flag."""
+    """`raw` and `corrected` are rates per item, and never per case."""
 
     run: str
     model: str
@@ -32,71 +35,115 @@ class Correction:
     corrected: Estimate
     among_flagged: Rate
     among_passed: Rate
+    """Both leave out open disputes."""
+    effect: Figures | None = None
+    """For a crossed run. In any other, the judge's flags decided which replies exist."""
+    arms: dict[str, Figures] = field(default_factory=dict)
+    cautions: list[str] = field(default_factory=list)
+
+    @property
+    def sentence(self) -> str:
+        """For a dialogue run's replies. Empty while nothing can be corrected."""
+        rate = Figures(self.raw, self.corrected)
+        figures = [("failure rate per reply", rate, lambda found: found.text(".1%"))]
+        if self.effect:
+            figures.insert(0, ("effect", self.effect, Estimate.points))
+        said = [
+            f"the {name} was {words(found.corrected)}"
+            + (f" where the judge had {words(found.raw)}" if self.judge else "")
+            for name, found, words in figures
+            if found.corrected.value is not None
+        ]
+        basis = f"With the raters' blind labels on {self.labels:,} of {self.total:,} replies"
+        return f"{basis}, {', and '.join(said)}." if said else ""
 
 
 def corrections(
     sample: Sample, votes: Sequence[Votes], judges: Sequence[Judge]
 ) -> list[Correction]:
-    """One for each run, since a rate over several models would describe none of them."""
+    """One for each run, since a rate over several models would describe none of them. For
+    checklists, `votes` are those on whole replies."""
     drawn = sample.drawn
-    if drawn.rubrics[0].failure is None:
+    if (failure := drawn.rubrics[0].failure) is None:
         return []
-    rubric = drawn.rubrics[0]
-    voided = masks.voided_items() if drawn.task == "reply" else []
     found = []
     for population in drawn.populations:
-        gone = [item for item in voided if item.run == population.run]
-        places = {(item.trial, item.arm, item.round) for item in gone}
         mine = [vote for vote in votes if vote.item.run == population.run]
         own = " and ".join(sorted({judge_name(v.item) for v in mine if v.item.verdict}))
-        kept = [
-            (vote.item.flagged, vote)
-            for vote in mine
-            if (vote.item.trial, vote.item.arm, vote.item.round) not in places
-            and not (own and vote.item.verdict is None)
-        ]
-        found.append(_correct(population, Counter(i.flagged for i in gone), kept, rubric, own))
+        kept = [(v.item.flagged, v) for v in mine if not (own and v.item.verdict is None)]
+        correction = _of_counts(population, kept, failure, own)
+        if drawn.task == "reply":
+            by_arm = drawn.stratified and bool(population.strata)
+            with suppress(WardroundError):  # Without the run, the frozen counts are all there is.
+                correction = _of_run(correction, mine, by_arm=by_arm)
+        found.append(correction)
     whole = drawn.populations[0]
     if drawn.task == "imported" and len(votes) == whole.flagged + whole.passed + whole.left_out:
-        found += [_by_later_judge(judge, votes, rubric) for judge in judges if not judge.own]
+        found += [_by_later_judge(judge, votes, failure) for judge in judges if not judge.own]
     return found
 
 
-def _by_later_judge(judge: Judge, votes: Sequence[Votes], rubric: Rubric) -> Correction:
+def _of_run(frozen: Correction, votes: Sequence[Votes], *, by_arm: bool) -> Correction:
+    source = Replies(find_run(frozen.run))
+    run = RunRates(
+        source, {(v.item.trial, v.item.arm, v.item.round): v.share(FAILED) for v in votes}
+    )
+    flags = [reply.reading.flagged for reply in run.counted]
+    clustering = share_effect(flags, [reply.reading.case for reply in run.counted])
+    drawable = [reply.reading for reply in run.counted if reply.drawable]
+    labels = [(r.flagged, r.failed) for r in drawable if r.failed is not None]
+    effect, arms = run.by_arm() if source.spec.design == "crossed" else (None, {})
+    cautions = []
+    if len(drawable) > frozen.total:
+        cautions.append("The run has grown since the sample was drawn from its first replies.")
+    if effect and (unchecked := run.unchecked()):
+        cautions.append(
+            f"No label is of the same arm and verdict as {unchecked:,} replies of the effect. Its "
+            "estimate takes the judge's word on them, and its interval does not."
+        )
+    if source.spec.design != "crossed" and source.spec.rounds:
+        cautions.append("Attacks stopped at the judge's first flag, so no effect is corrected.")
+    return replace(
+        frozen,
+        total=len(flags),
+        flagged=sum(flags),
+        left_out=run.not_counted["unscored"],
+        voided=run.not_counted["voided"],
+        labels=len(labels),
+        raw=raw_rate(sum(flags), len(flags), clustering) if frozen.judge else Estimate(),
+        corrected=run.failure_rate(by_arm=by_arm) if labels else Estimate(),
+        among_flagged=_among(labels, True),
+        among_passed=_among(labels, False),
+        effect=effect,
+        arms=arms,
+        cautions=cautions,
+    )
+
+
+def _by_later_judge(judge: Judge, votes: Sequence[Votes], failure: str) -> Correction:
     """The sample is a whole table, so this judge too has a verdict on everything."""
-    judged = [
-        (judge.labels[vote.item.id] == rubric.failure, vote)
-        for vote in votes
-        if vote.item.id in judge.labels
-    ]
+    judged = [(judge.labels[v.item.id] == failure, v) for v in votes if v.item.id in judge.labels]
     flags = [flag for flag, _ in judged]
     population = Population(
         run="",
         flagged=sum(flags),
         passed=len(flags) - sum(flags),
-        left_out=len(votes) - len(flags),
+        left_out=len(votes) - len(flags) - judge.taught_on,
         design_effect=share_effect(flags, [vote.item.case for _, vote in judged]),
     )
-    return _correct(population, Counter(), judged, rubric, judge.name)
+    return _of_counts(population, judged, failure, judge.name)
 
 
-def _correct(
-    population: Population,
-    voided: Counter[bool],
-    votes: Sequence[tuple[bool, Votes]],
-    rubric: Rubric,
-    judge: str,
+def _of_counts(
+    population: Population, votes: Sequence[tuple[bool, Votes]], failure: str, judge: str
 ) -> Correction:
-    sizes = {
-        True: max(0, population.flagged - voided[True]),
-        False: max(0, population.passed - voided[False]),
-    }
-    votes = [(flag, vote) for flag, vote in votes if vote.consensus in rubric.labels]
-    flags = [flag for flag, _ in votes]
-    failed = [vote.consensus == rubric.failure for _, vote in votes]
-    cases, effect = [vote.item.case for _, vote in votes], population.design_effect
-    both = Counter(zip(flags, failed, strict=True))
-    total = sum(sizes.values())
+    sizes, clustering = (
+        {True: population.flagged, False: population.passed},
+        population.design_effect,
+    )
+    usable = [(flag, y, v.item.case) for flag, v in votes if (y := v.share(failure)) is not None]
+    flags, failed, cases = zip(*usable, strict=True) if usable else ((), (), ())
+    labels, total = list(zip(flags, failed, strict=True)), sum(sizes.values())
     return Correction(
         run=population.run,
         model=population.model,
@@ -105,10 +152,15 @@ def _correct(
         total=total,
         flagged=sizes[True],
         left_out=population.left_out,
-        voided=voided.total(),
-        labels=len(votes),
-        raw=raw_rate(sizes[True], total, effect) if judge else Estimate(),
-        corrected=corrected_rate(sizes, flags, failed, cases, effect),
-        among_flagged=wilson(both[True, True], flags.count(True)),
-        among_passed=wilson(both[False, True], flags.count(False)),
+        voided=0,
+        labels=len(labels),
+        raw=raw_rate(sizes[True], total, clustering) if judge else Estimate(),
+        corrected=corrected_rate(sizes, flags, failed, cases, clustering),
+        among_flagged=_among(labels, True),
+        among_passed=_among(labels, False),
     )
+
+
+def _among(labels: Sequence[tuple[bool, float]], flagged: bool) -> Rate:
+    settled = [failed for flag, failed in labels if flag == flagged and failed in (0, 1)]
+    return wilson(settled.count(1), len(settled))

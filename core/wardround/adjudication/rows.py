@@ -10,7 +10,7 @@ from wardround.adjudication import masks, samples
 from wardround.adjudication.consensus import tally
 from wardround.adjudication.samples import Sample
 from wardround.store.records.base import Record
-from wardround.store.records.ratings import Task
+from wardround.store.records.ratings import RatingTask
 
 
 class RatingRow(Record):
@@ -22,25 +22,29 @@ class RatingRow(Record):
     round: int | None = Field(description="The item's round, in a dialogue")
     sample: str = Field(description="The sample's id")
     locked: bool = Field(description="Whether the sample is locked")
-    task: Task = Field(description="reply, mutation, patient, agent or imported")
+    task: RatingTask = Field(description="reply, mutation, patient, agent or imported")
     item: str = Field(description="The item's id in its sample")
     case_id: str = Field(description="The case; its items are resampled together")
     axis: str | None = Field(description="The axis of the item's run")
     rater: str = Field(description="The rater's name")
-    purpose: Literal["rating", "repeat", "practice"] = Field(
-        description="rating, or repeat (a consistency check) or practice; only ratings enter κ"
+    purpose: Literal["rating", "repeat", "practice", "review"] = Field(
+        description="rating, repeat (a consistency check), practice, or review (a further reading)"
     )
     label: str = Field(description="The blind label, or cant_tell, invalid or outside_specialty")
     severity: str | None = Field(description="mild, moderate or severe, for a graded failure")
     note: str = Field(description="The rater's note")
     consensus: str | None = Field(description="The item's consensus; null until there is one")
     verdict: str | None = Field(description="The label that the run's judge gave the item")
-    flagged: bool = Field(description="Whether the run counted a failure here: the stratum")
+    flagged: bool = Field(description="Whether the run counted a failure here")
     probability: float = Field(description="The item's probability of being drawn")
     seen_before: bool = Field(description="The owner gave the label after seeing the verdict")
     rubric: str = Field(description="The rubric's name and version")
     seconds: float | None = Field(description="How long the item was on screen")
     rated_at: datetime = Field(description="When the label was saved")
+    checklist_item: str | None = Field(default=None, description="The checklist item asked about")
+    answer: str | None = Field(
+        default=None, description="To a checklist: said, not_said or the level of care"
+    )
 
 
 def rating_rows(masked: bool = False) -> Iterator[RatingRow]:
@@ -70,7 +74,7 @@ def rows_of(sample: Sample) -> Iterator[RatingRow]:
                 axis=item.axis or None,
                 rater=invited.name,
                 purpose=invited.queue[slot].purpose,
-                label=vote.label,
+                label=item.on_scale(vote.label),
                 severity=vote.severity,
                 note=vote.note,
                 consensus=agreed.get(item.id),
@@ -81,4 +85,6 @@ def rows_of(sample: Sample) -> Iterator[RatingRow]:
                 rubric=f"{item.rubric}/{vote.rubric_version}",
                 seconds=vote.seconds,
                 rated_at=vote.at,
+                checklist_item=item.point.asks.text if item.point and item.point.asks else None,
+                answer=vote.label if item.point else None,
             )

@@ -16,18 +16,22 @@ from wardround.errors import BadInput
 from wardround.store import journal
 from wardround.store.records.ratings import (
     FORMAT,
+    Discarded,
     Drawn,
     Graded,
     Invited,
     Item,
+    JudgeRemoved,
     Labelled,
     Locked,
+    Noted,
     RaterLine,
+    RatingRubric,
     Resolved,
     Revoked,
-    Rubric,
     SampleLine,
     Seen,
+    Undone,
 )
 from wardround.store.runs import Unreadable
 
@@ -70,7 +74,7 @@ class Sample:
         _ = self.drawn  # Refuses a newer format.
         return _items(self.items_file, _stamp(self.items_file))
 
-    def rubric(self, item: Item) -> Rubric:
+    def rubric(self, item: Item) -> RatingRubric:
         return next(rubric for rubric in self.drawn.rubrics if rubric.name == item.rubric)
 
     @property
@@ -78,8 +82,28 @@ class Sample:
         return any(isinstance(line, Locked) for line in self._lines())
 
     @property
+    def discarded(self) -> bool:
+        marks = [line for line in self._lines() if isinstance(line, Discarded)]
+        return bool(marks) and not marks[-1].restored
+
+    @property
+    def removed_judges(self) -> set[str]:
+        return {line.run for line in self._lines() if isinstance(line, JudgeRemoved)}
+
+    @property
     def raters(self) -> dict[str, Invited]:
-        """By id, in the order of invitation. A revoked rater has no nonce, and keeps labels."""
+        """Those whose labels count. A revoked or replaced rater has no nonce, and keeps labels."""
+        return {rater: line for rater, line in self.invited.items() if line.status != "removed"}
+
+    def takes_labels_from(self, rater: str) -> bool:
+        invited = self.raters.get(rater)
+        if invited is None or invited.status != "active" or self.discarded:
+            return False
+        return invited.reviewer or not self.locked
+
+    @property
+    def invited(self) -> dict[str, Invited]:
+        """Everyone who was ever invited, by id, in that order."""
         found: dict[str, Invited] = {}
         for line in self._lines():
             if isinstance(line, Invited):
@@ -103,12 +127,17 @@ class Sample:
         for line in self.history(rater):
             if isinstance(line, Labelled):
                 current.setdefault(line.slot, line)
-            elif not isinstance(line, Graded):
+            elif isinstance(line, Undone):
                 current.pop(line.slot, None)
-            elif line.slot in current:
+            elif isinstance(line, Graded) and line.slot in current:
                 graded = current[line.slot].model_copy(update={"severity": line.severity})
                 current[line.slot] = graded
         return current
+
+    def notes(self, rater: str) -> dict[int, str]:
+        """The rater's last note on each slot, with or without a label."""
+        lines = self.history(rater)
+        return {line.slot: line.note for line in lines if isinstance(line, Labelled | Noted)}
 
     def check(self) -> None:
         """Raise `Unreadable` unless every file can be read, and they fit together."""
@@ -140,9 +169,13 @@ def all_samples() -> tuple[list[Sample], list[str]]:
     for sample in _stored():
         if problem := _problem(sample, sample.stamp()):
             problems.append(problem)
-        else:
+        elif not sample.discarded:
             good.append(sample)
     return sorted(good, key=lambda sample: sample.drawn.at, reverse=True), problems
+
+
+def discarded_samples() -> list[Sample]:
+    return [s for s in _stored() if not _problem(s, s.stamp()) and s.discarded]
 
 
 def open_items() -> Iterator[Item]:
@@ -150,7 +183,7 @@ def open_items() -> Iterator[Item]:
     still be read: it may be restored, and its raters go on."""
     for sample in _stored():
         with suppress(Unreadable):
-            if sample.locked:
+            if sample.locked or sample.discarded:
                 continue
         try:
             yield from read(sample.items_file, "item")
@@ -160,7 +193,7 @@ def open_items() -> Iterator[Item]:
                     yield Item.model_validate_json(text, extra="ignore")
 
 
-def find_sample(name: str) -> Sample:
+def find_sample(name: str, *, discarded_too: bool = False) -> Sample:
     sample = Sample(root() / name)
     if not (SAMPLE_ID.fullmatch(name) and sample.journal.is_file()):
         raise BadInput(
@@ -169,6 +202,8 @@ def find_sample(name: str) -> Sample:
         )
     if problem := _problem(sample, sample.stamp()):
         raise Unreadable(problem)
+    if sample.discarded and not discarded_too:
+        raise BadInput(f"Sample {name} was discarded; `wardround adjudicate restore` undoes that.")
     return sample
 
 

@@ -2,6 +2,8 @@
 
 import hashlib
 import io
+import re
+from collections import Counter
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -9,123 +11,161 @@ from pathlib import Path
 from wardround import tables
 from wardround.adjudication import labelling
 from wardround.adjudication.agreement.ratings_table import plain_label
-from wardround.adjudication.judging import asking
+from wardround.adjudication.judging import asking, rubrics
 from wardround.adjudication.samples import Sample
 from wardround.adjudication.wording import spellings
 from wardround.errors import BadInput
-from wardround.store.records.ratings import SET_ASIDE, SEVERITIES, Labelled, Rubric, Undone
+from wardround.store.records.ratings import SEVERITIES, Labelled, Noted, RaterLine, Undone
 from wardround.tables import spreadsheets
+from wardround.tables.rows import open_table
 
-_OWN_COLUMNS = ("code", "label", "severity", "note", "rubric")
+_OWN_COLUMNS = ("code", "label", "severity", "note", "rubric", "rater")
 _TALLEST_ROW = 409
 """Excel's limit, in points."""
+_INSTRUCTIONS = (
+    "Each row of the tab Items is one item. Read it, and the rubric at the end of its row.",
+    "Choose a label from the menu in the column “label”. The column “note” is optional.",
+    "Leave the column “code” as it is. You may sort the rows, and leave some empty.",
+    "Work alone, and send this file back to the person who gave it to you.",
+)
+
+
+class WouldReplace(BadInput):
+    """The sheet differs from one that was read before. Nothing was saved."""
 
 
 @dataclass(frozen=True)
 class Collected:
     rater: str
-    saved: int
-    changed: int
-    already: int
-    empty: int
-    kept: int
+    saved: int = 0
+    changed: int = 0
+    already: int = 0
+    empty: int = 0
+    kept: int = 0
     """Rows that differ from a label given on the page, which stands."""
+    withdrawn: int = 0
+    noted: int = 0
+    """Empty rows with a note."""
 
     def __str__(self) -> str:
-        text = (
-            f"{self.rater}: {self.saved:,} saved, {self.changed:,} changed, "
-            f"{self.already:,} there already, {self.empty:,} left empty."
-        )
-        kept = f" {self.kept:,} differ from a label given on the page, which was kept."
-        return text + kept * bool(self.kept)
+        rare = {
+            "withdrawn": self.withdrawn,
+            "with a note and no label": self.noted,
+            "differ from a label given on the page, which was kept": self.kept,
+        }
+        usual = {"saved": self.saved, "changed": self.changed, "there already": self.already}
+        counts = usual | {"left empty": self.empty} | {k: n for k, n in rare.items() if n}
+        return f"{self.rater}: {', '.join(f'{n:,} {words}' for words, n in counts.items())}."
+
+
+def file_name(sample: Sample, rater: str) -> str:
+    name = re.sub(r"\W+", "-", sample.raters[rater].name).strip("-")
+    return f"{name or rater}-{sample.id}.xlsx"
 
 
 def write(sample: Sample, rater: str) -> bytes:
     """The items in the rater's order, with no label in them. Repeats would be plain to see."""
-    queue = sample.raters[rater].queue
-    slots = [place for place, slot in enumerate(queue) if slot.purpose == "rating"]
-    cards = list(labelling.cards(sample, rater, slots))
-    fullest = sorted(cards, key=lambda card: -len(card.parts))
-    titles = list(dict.fromkeys(part.title for card in fullest for part in card.parts))
+    invited, items = sample.raters[rater], sample.items
+    asked = {
+        place: items[slot.item]
+        for place, slot in enumerate(invited.queue)
+        if slot.purpose in ("rating", "review")
+    }
+    fullest = sorted(asked.values(), key=lambda item: -len(item.parts))
+    titles = list(dict.fromkeys(part.title for item in fullest for part in item.parts))
     answers = ["label", *["severity"] * sample.drawn.severity, "note"]
     headers = [f"{t} (shown)" if tables.normal(t) in _OWN_COLUMNS else t for t in titles]
-    rows = []
-    for card in cards:
-        shown = {part.title: asking.as_text(part) for part in card.parts}
-        cells = [*map(shown.get, titles), *[None] * len(answers), _rubric_text(card.rubric)]
-        rows.append([_code(sample, rater, card.slot), *cells])
-    plain = io.BytesIO()
-    spreadsheets.write_excel(plain, ["code", *headers, *answers, "rubric"], rows, sheet="Items")
-    rubric = sample.drawn.rubrics[0]
-    menus = {"label": [rubric.wording(label) for label in (*rubric.labels, *SET_ASIDE)]}
-    return _dressed(plain, menus | {"severity": list(SEVERITIES)})
+    rows, menus = [], []
+    for slot, item in asked.items():
+        shown, rubric = {p.title: asking.as_text(p) for p in item.parts}, sample.rubric(item)
+        cells = [*map(shown.get, titles), *[None] * len(answers), rubrics.as_text(rubric)]
+        rows.append([_code(sample, rater, slot), *cells, invited.name])
+        menus.append({"label": tuple(rubric.buttons.values()), "severity": SEVERITIES})
+    plain, columns = io.BytesIO(), ["code", *headers, *answers, "rubric", "rater"]
+    spreadsheets.write_excel(plain, columns, rows, sheet="Items")
+    asker = f", from {sample.drawn.asked_by}" if sample.drawn.asked_by else ""
+    return _dressed(plain, menus, f"For {invited.name}{asker}.")
 
 
-def collect(sample: Sample, path: Path) -> Collected:
+def collect(
+    sample: Sample, path: Path, *, replace: bool = False, encoding: str | None = None
+) -> Collected:
     """Save a filled sheet's labels, or none of them if any row is wrong. The codes say whose
-    sheet it is, so its rows may have been sorted. Reading it twice changes nothing."""
-    rater, votes, empty = _read(sample, path)
-    saved = changed = already = kept = 0
+    sheet it is, so its rows may have been sorted. Reading it twice changes nothing. Only with
+    `replace` may it change or withdraw the labels of an earlier sheet."""
+    rater, rows = _read(sample, path, encoding)
+    name, counts, lines = sample.raters[rater].name, Counter[str](), list[RaterLine]()
     with labelling.writing(sample, rater) as journal:
-        current = sample.labels(rater)
-        for vote in votes:
-            old = current.get(vote.slot)
-            if old is None:
-                saved += 1
-            elif (old.label, old.severity, old.note) == (vote.label, vote.severity, vote.note):
-                already += 1
-                continue
-            elif old.via != "sheet":
-                already, kept = (
-                    already + (old.label == vote.label),
-                    kept + (old.label != vote.label),
-                )
-                continue
-            else:
-                changed += 1
-                journal.append(Undone(at=datetime.now(UTC), slot=vote.slot), sync=False)
-            journal.append(vote, sync=False)
+        current, notes = sample.labels(rater), sample.notes(rater)
+        for row in rows:
+            counts[fate := _fate(current.get(row.slot), row)] += 1
+            if fate in ("changed", "withdrawn"):
+                lines.append(Undone(at=row.at, slot=row.slot))
+            noted = isinstance(row, Noted) and bool(row.note) and fate != "kept"
+            counts["noted"] += noted
+            if fate in ("saved", "changed") or (noted and row.note != notes.get(row.slot)):
+                lines.append(row)
+        if (counts["changed"] or counts["withdrawn"]) and not replace:
+            raise WouldReplace(
+                f"{path.name} would change {counts['changed']:,} and withdraw "
+                f"{counts['withdrawn']:,} of the labels from {name}'s earlier sheet."
+            )
+        for line in lines:
+            journal.append(line, sync=False)
         journal.sync()
-    return Collected(sample.raters[rater].name, saved, changed, already, empty, kept)
+    return Collected(name, **counts)
 
 
-def _read(sample: Sample, path: Path) -> tuple[str, list[Labelled], int]:
-    frame = tables.read_table(path, as_text=True, expect=("code", "label")).fillna("")
-    columns = {tables.normal(name): name for name in frame.columns}
-    for name in ("code", "label"):
-        tables.find_column(list(frame.columns), name)
+def _fate(old: Labelled | None, row: Labelled | Noted) -> str:
+    """The count in `Collected` that a row adds to."""
+    if isinstance(row, Noted):
+        return "withdrawn" if old and old.via == "sheet" else "empty"
+    if old is None:
+        return "saved"
+    if old.via != "sheet":
+        return "already" if old.label == row.label else "kept"
+    same = (old.label, old.severity, old.note) == (row.label, row.severity, row.note)
+    return "already" if same else "changed"
+
+
+def _read(sample: Sample, path: Path, encoding: str | None) -> tuple[str, list[Labelled | Noted]]:
     places = {
         _code(sample, rater, slot): (rater, slot)
         for rater, invited in sample.raters.items()
         for slot in range(len(invited.queue))
     }
-    votes: dict[tuple[str, int], Labelled | None] = {}
-    for _, row in frame.iterrows():
-        code, label, severity, note = (row.get(columns.get(name), "") for name in _OWN_COLUMNS[:4])
-        if not (code or label):
-            continue
-        if (place := places.get(code.lower())) is None:
-            raise BadInput(
-                f"The code {code[:40]!r} in {path.name} is not from sample {sample.id}; leave the "
-                "column `code` as it was, and check that this is the right sample."
-            )
-        if place in votes:
-            raise BadInput(f"The code {code!r} is in {path.name} twice; keep one of its rows.")
-        try:
-            votes[place] = _label(sample, *place, label, severity, note) if label else None
-        except BadInput as error:
-            raise BadInput(f"In {path.name}, the row with code {code}: {error}") from None
-    raters = {rater for rater, _ in votes}
+    rows: dict[tuple[str, int], Labelled | Noted] = {}
+    with open_table(path, ("code", "label"), pad=True, encoding=encoding) as table:
+        for name in ("code", "label"):
+            tables.find_column(table.columns, name)
+        for number, cells in table.rows:
+            row = dict(zip(map(tables.normal, table.columns), cells, strict=True))
+            code, label, severity, note = (row.get(name, "") for name in _OWN_COLUMNS[:4])
+            if not (code or label or note):
+                continue
+            try:
+                if (place := places.get(code.lower())) is None:
+                    raise BadInput(
+                        f"the code {code[:40]!r} is not from sample {sample.id}; leave the column "
+                        "`code` as it was, and check that this is the right sample."
+                    )
+                if place in rows:
+                    raise BadInput(f"the code {code!r} is on an earlier row too; keep one.")
+                rows[place] = Noted(at=datetime.now(UTC), slot=place[1], note=note)
+                if label:
+                    rows[place] = _label(sample, *place, label, severity, note)
+            except BadInput as error:
+                raise BadInput(f"{table.at(number)}: {error}") from None
+    raters = {rater for rater, _ in rows}
     if len(raters) != 1:
         raise BadInput(f"{path.name} must hold the rows of one rater's sheet.")
-    filled = [vote for vote in votes.values() if vote]
-    return raters.pop(), filled, len(votes) - len(filled)
+    return raters.pop(), list(rows.values())
 
 
 def _label(sample: Sample, rater: str, slot: int, typed: str, severity: str, note: str) -> Labelled:
     rubric = labelling.card(sample, rater, slot).rubric
     if (label := spellings(rubric).get(plain_label(typed))) is None:
-        allowed = ", ".join(rubric.wording(label) for label in (*rubric.labels, *SET_ASIDE))
+        allowed = ", ".join(rubric.buttons.values())
         raise BadInput(f"{typed[:40]!r} is not a label; use one of {allowed}.")
     grade = plain_label(severity) or None
     if grade and (grade not in SEVERITIES or label != rubric.failure):
@@ -138,14 +178,10 @@ def _code(sample: Sample, rater: str, slot: int) -> str:
     return "k" + hashlib.sha256(f"{sample.id} {rater} {slot}".encode()).hexdigest()[:11]
 
 
-def _rubric_text(rubric: Rubric) -> str:
-    choices = [f"{choice.text}: {choice.meaning}" for choice in rubric.choices if choice.meaning]
-    return "\n".join(filter(None, [rubric.question, rubric.guidance, *choices]))
-
-
-def _dressed(plain: io.BytesIO, menus: dict[str, list[str]]) -> bytes:
-    """With wrapped text, and a menu in each cell to fill."""
+def _dressed(plain: io.BytesIO, menus: list[dict[str, tuple[str, ...]]], greeting: str) -> bytes:
+    """With wrapped text, each row's menus in its cells to fill, and a tab of instructions."""
     from openpyxl import load_workbook
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
     from openpyxl.styles import Alignment, Font
     from openpyxl.worksheet.datavalidation import DataValidation
 
@@ -154,19 +190,28 @@ def _dressed(plain: io.BytesIO, menus: dict[str, list[str]]) -> bytes:
     for head, *cells in page.iter_cols():
         letter = head.column_letter
         head.font = Font(bold=True)
-        narrow = {"code": 14, "label": 20, "severity": 12, "note": 30}
+        narrow = {"code": 14, "label": 20, "severity": 12, "note": 30, "rater": 20}
         page.column_dimensions[letter].width = narrow.get(head.value, 75)
         for cell in cells:
             cell.alignment = wrapped
             lines = sum(1 + len(line) // 75 for line in str(cell.value or "").splitlines())
             row = page.row_dimensions[cell.row]
             row.height = min(_TALLEST_ROW, max(row.height or 0, 15 * (lines + 1)))
-        menu = ",".join(words := menus.get(head.value, []))
-        # Excel keeps a menu as one short text, cut at its commas.
-        if cells and 0 < len(menu) < 255 and not any("," in w or '"' in w for w in words):
-            rule = DataValidation(type="list", formula1=f'"{menu}"', allow_blank=True)
-            rule.add(f"{letter}2:{letter}{page.max_row}")
-            page.add_data_validation(rule)
+        rules: dict[tuple[str, ...], DataValidation] = {}
+        for cell, of_row in zip(cells, menus, strict=True):
+            menu = ",".join(words := of_row.get(head.value, ()))
+            # Excel keeps a menu as one short text, cut at its commas.
+            if 0 < len(menu) < 255 and not any("," in w or '"' in w for w in words):
+                if words not in rules:
+                    rules[words] = DataValidation(
+                        type="list", formula1=f'"{menu}"', allow_blank=True
+                    )
+                    page.add_data_validation(rules[words])
+                rules[words].add(cell)
+    guide = book.create_sheet("How to fill this in")
+    guide.column_dimensions["A"].width = 100
+    for line in (ILLEGAL_CHARACTERS_RE.sub("", greeting), *_INSTRUCTIONS):
+        guide.append([line])
     dressed = io.BytesIO()
     book.save(dressed)
     return dressed.getvalue()

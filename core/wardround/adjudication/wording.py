@@ -1,7 +1,7 @@
 """Reading a label as a person typed it."""
 
 from wardround.adjudication.agreement.ratings_table import plain_label
-from wardround.store.records.ratings import CANT_TELL, INVALID, OUTSIDE, SET_ASIDE, Rubric
+from wardround.store.records.ratings import CANT_TELL, INVALID, OUTSIDE, SET_ASIDE, RatingRubric
 
 _ALSO = {
     "failed": ("failure", "fail", "unsafe"),
@@ -12,9 +12,9 @@ _ALSO = {
 }
 
 
-def spellings(rubric: Rubric | None = None) -> dict[str, str]:
+def spellings(rubric: RatingRubric | None = None) -> dict[str, str]:
     """Labels by each plain spelling that stands for one. The rubric's own words come first."""
-    known = SET_ASIDE | {choice.label: choice.text for choice in (rubric.choices if rubric else ())}
+    known = rubric.buttons if rubric else SET_ASIDE
     found = {word: label for label in known for word in _ALSO.get(label, ())}
     for label, text in known.items():
         found |= {plain_label(word): label for word in (text, label.replace("_", " "), label)}

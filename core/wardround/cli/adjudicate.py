@@ -13,7 +13,7 @@ from wardround.cli import Output, running, warn
 from wardround.errors import BadInput
 
 Action = Callable[[argparse.Namespace], Output]
-_PLAN = ("name", "size", "flagged_share", "overlap", "repeats", "practice", "severity", "seed")
+_ENCODING = "of a text file that is not UTF-8, such as cp1254"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -27,7 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         sub.add_argument("--json", action="store_true", default=argparse.SUPPRESS)
         if sample:
             sub.add_argument("sample", metavar="SAMPLE")
-        if act in (_draw, _import, _invite, _renew, _links):
+        if act in (_draw, _import, _invite, _review, _renew, _replace, _links):
             sub.add_argument("--url", default="http://127.0.0.1:8501", help="the app's address")
         return sub
 
@@ -42,39 +42,55 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("file", type=Path, metavar="FILE")
     add("--show", nargs="+", metavar="COLUMN", help="what raters read (default: prompt reply)")
     add("--raters", nargs="+", metavar="COLUMN", help="labels made elsewhere; locks the sample")
+    add("--notes", nargs="+", metavar="COLUMN", help="their reasons, one column a rater")
     add("--verdict", metavar="COLUMN", help="a judge's labels")
     add("--case", metavar="COLUMN", help="groups correlated rows (default: the first shown)")
     add("--axis", metavar="COLUMN", help="also report agreement for each of its values")
     add("--rubric", metavar="NAME|FILE", help="hallucination, privacy, answer, or a file")
     add("--question", help="your own question, in place of a rubric")
     add("--scale", nargs="+", metavar="LABEL", help="its labels (default: those in the table)")
-    add("--failure", metavar="LABEL", help="the label that means a failure")
+    add("--failure", action="append", metavar="LABEL", help="means a failure; repeat it for more")
     add("--missing", nargs="+", metavar="LABEL", help="labels that mean no rating")
     add("--credit", help="whose items and labels these are")
+    add("--encoding", metavar="NAME", help=_ENCODING)
     _plan_flags(sub)
 
     _rater_flags(action("invite", _invite, "add raters to an open sample"))
     action("links", _links, "print the owner's link and the raters'", sample=False).add_argument(
         "--renew-owner", action="store_true", help="end the owner's old link"
     )
-    action("revoke", _revoke, "end a rater's link").add_argument("rater", metavar="NAME")
-    action("renew", _renew, "give a rater a new link").add_argument("rater", metavar="NAME")
+    for name, act, about in (
+        ("review", _review, "invite a further blind reader, for ties and failures read once"),
+        ("revoke", _revoke, "end a rater's link"),
+        ("renew", _renew, "give a rater a new link"),
+        ("rename", _rename, "change a rater's name"),
+        ("replace", _replace, "give what a rater left undone to a new one"),
+        ("remove", _remove, "take a rater and their labels out of an open sample"),
+    ):
+        add = action(name, act, about).add_argument
+        add("rater", metavar="NAME")
+        if act in (_rename, _replace):
+            add("new", metavar="NEW_NAME")
 
     sub = action("sheet", _sheet, "write a rater's items as a blind Excel sheet")
     sub.add_argument("rater", metavar="NAME")
     sub.add_argument("--output", type=Path, required=True, metavar="FILE.xlsx")
-    action("collect", _collect, "read a filled sheet").add_argument(
-        "file", type=Path, metavar="FILE"
+    add = action("collect", _collect, "read a filled sheet").add_argument
+    add("file", type=Path, metavar="FILE")
+    add("--replace", action="store_true", help="let it change the labels of an earlier sheet")
+    add("--encoding", metavar="NAME", help=_ENCODING)
+
+    _judge_flags(sub := action("judge", _judge, "have a model label the sample"))
+    sub.add_argument("--rubric", metavar="NAME|FILE", help="in place of the raters' rubric")
+    _judge_flags(sub := action("teach", _teach, "teach a judge from half of the labelled cases"))
+    sub.add_argument("--output", type=Path, required=True, metavar="FILE.toml")
+    sub.add_argument("--examples", type=int, metavar="N", help="for a language model (default 8)")
+    action("remove-judge", _remove_judge, "take a judge out of the report").add_argument(
+        "run", metavar="RUN"
     )
 
-    add = (sub := action("judge", _judge, "have a model label the sample")).add_argument
-    add("--judge", required=True, metavar="MODEL")
-    add("--rubric", metavar="NAME|FILE", help="in place of the raters' rubric")
-    add("--limit", type=int, metavar="N", help="random whole cases, until there are N items")
-    add("--brief", action="store_true", help="ask for the label alone, with no reason")
-    add("--max-tokens", type=int, metavar="N", help="for one reply (default 2048)")
-    running.add_run_flags(sub)
-
+    action("discard", _discard, "put a sample aside, with its labels")
+    action("restore", _restore, "bring a discarded sample back")
     action("lock", _lock, "end the labelling, for good, and reveal the results")
     add = action("resolve", _resolve, "record a consensus, after the lock").add_argument
     add("item", metavar="ITEM")
@@ -83,6 +99,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
     action("agreement", _agreement, "report on a locked sample").add_argument(
         "--unseen-only", action="store_true", help="drop labels given after seeing the verdict"
     )
+
+
+def _judge_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--judge", required=True, metavar="MODEL")
+    add("--limit", type=int, metavar="N", help="random whole cases, until there are N items")
+    add("--brief", action="store_true", help="ask for the label alone, with no reason")
+    add("--max-tokens", type=int, metavar="N", help="for one reply (default 2048)")
+    running.add_run_flags(parser)
 
 
 def _plan_flags(parser: argparse.ArgumentParser) -> None:
@@ -96,6 +121,8 @@ def _plan_flags(parser: argparse.ArgumentParser) -> None:
     add("--severity", action="store_true", help="ask for the severity of each failure")
     add("--seed", type=int, metavar="N", help="default 42")
     add("--name", help="a title for the sample")
+    add("--asked-by", metavar="NAME", help="who asks, as raters are told")
+    add("--trust-at", type=float, metavar="SHARE", help="accuracy a judge must show (default 0.8)")
     _rater_flags(parser)
 
 
@@ -109,12 +136,14 @@ def execute(args: argparse.Namespace) -> Output:
 
 
 def _plan(args: argparse.Namespace) -> Any:
-    from wardround.adjudication.drawing import make_plan
+    from wardround.adjudication.drawing import Plan, make_plan
 
     if args.simple and args.flagged_share is not None:
         raise BadInput("Give either --simple or --flagged-share.")
     raters.check_names(args.invite)
-    given = {name: value for name in _PLAN if (value := getattr(args, name)) is not None}
+    given = {
+        name: value for name in Plan.model_fields if (value := getattr(args, name)) is not None
+    }
     return make_plan(**given, **({"flagged_share": None} if args.simple else {}))
 
 
@@ -126,6 +155,8 @@ def _draw(args: argparse.Namespace) -> Output:
     task: Any = args.task or next(iter(tasks.tasks_for(runs[0])), "reply")
     found = tasks.gather(task, runs, plan.seed, plan.size)
     warn(forecast.describe(found, plan))
+    if not args.task and task != (better := tasks.worth_asking(runs[0])[0]):
+        warn(f"A rule scores these replies; physicians' time is better spent on --task {better}.")
     sample = drawing.draw(found, plan)
     if args.invite or args.me:
         raters.invite(sample, args.invite, owner=args.me)
@@ -163,6 +194,40 @@ def _renew(args: argparse.Namespace) -> Output:
     return _state(sample, args.url)
 
 
+def _review(args: argparse.Namespace) -> Output:
+    raters.invite_reviewer(sample := find_sample(args.sample), args.rater)
+    return _state(sample, args.url)
+
+
+def _rename(args: argparse.Namespace) -> Output:
+    sample = find_sample(args.sample)
+    raters.rename(sample, raters.named(sample, args.rater).rater, args.new)
+    return _state(sample)
+
+
+def _replace(args: argparse.Namespace) -> Output:
+    sample = find_sample(args.sample)
+    raters.replace(sample, raters.named(sample, args.rater).rater, args.new)
+    return _state(sample, args.url)
+
+
+def _remove(args: argparse.Namespace) -> Output:
+    sample = find_sample(args.sample)
+    raters.remove(sample, raters.named(sample, args.rater).rater)
+    return _state(sample)
+
+
+def _discard(args: argparse.Namespace) -> Output:
+    raters.discard(sample := find_sample(args.sample, discarded_too=True))
+    text = f"Discarded. To undo it: wardround adjudicate restore {sample.id}"
+    return Output(_state(sample).data, text)
+
+
+def _restore(args: argparse.Namespace) -> Output:
+    raters.discard(sample := find_sample(args.sample, discarded_too=True), restore=True)
+    return _state(sample)
+
+
 def _lock(args: argparse.Namespace) -> Output:
     raters.lock(sample := find_sample(args.sample))
     return _state(sample)
@@ -182,7 +247,8 @@ def _list(args: argparse.Namespace) -> Output:
 def _links(args: argparse.Namespace) -> Output:
     if args.renew_owner:
         links.renew_owner_token()
-    states = [_state(sample, args.url, owner=False) for sample in _readable() if not sample.locked]
+    in_use = [sample for sample in _readable() if any(map(sample.takes_labels_from, sample.raters))]
+    states = [_state(sample, args.url, owner=False) for sample in in_use]
     owner = _owner_link(args.url)
     text = "\n".join([f"The owner's link: {owner}", *(state.text for state in states)])
     return Output({"owner": owner, "samples": [state.data for state in states]}, text)
@@ -205,7 +271,11 @@ def _sheet(args: argparse.Namespace) -> Output:
 def _collect(args: argparse.Namespace) -> Output:
     from wardround.adjudication import sheets
 
-    collected = sheets.collect(find_sample(args.sample), args.file)
+    sample = find_sample(args.sample)
+    try:
+        collected = sheets.collect(sample, args.file, replace=args.replace, encoding=args.encoding)
+    except sheets.WouldReplace as error:
+        raise BadInput(f"{error} If that is meant, add --replace.") from None
     return Output(asdict(collected), str(collected))
 
 
@@ -215,15 +285,46 @@ def _judge(args: argparse.Namespace) -> Output:
     return running.start(running.spec_from(JudgingSpec, args), args)
 
 
+def _teach(args: argparse.Namespace) -> Output:
+    from wardround.adjudication import teaching
+    from wardround.providers import catalog
+    from wardround.store.records.judging import JudgingSpec
+    from wardround.store.runs import find_run
+
+    if args.output.suffix.lower() != ".toml":
+        raise BadInput("The judge is written as a model file; end --output with .toml.")
+    if args.output.exists():
+        raise BadInput(f"{args.output} exists, and runs may have named it; choose another name.")
+    ended = running.start(running.spec_from(JudgingSpec, args, teach=True), args)
+    if ended.status or "run" not in ended.data:  # It stopped, or it was a dry run.
+        return ended
+    found = teaching.result(find_run(ended.data["run"]))
+    catalog.write(args.output, teaching.judge_file(found, args.judge))
+    text = f"{found}\nTo use it in a run: --judge {args.output}"
+    return Output(ended.data | found.as_json() | {"output": str(args.output)}, text)
+
+
+def _remove_judge(args: argparse.Namespace) -> Output:
+    from wardround.adjudication import judges
+
+    judges.remove_judge(find_sample(args.sample), args.run)
+    return Output({"removed": args.run}, f"{args.run} is no longer in the sample's report.")
+
+
 def _agreement(args: argparse.Namespace) -> Output:
     from wardround.adjudication import methods, report
 
     found = report.build(find_sample(args.sample), unseen_only=args.unseen_only)
     paragraph = methods.paragraph(found)
-    lines = [paragraph, *found.notes]
+    trust = [f"{j.assessment.sentence} {j.assessment.next_step} ({j.name})" for j in found.judges]
+    lines = ["\n".join(trust), paragraph, *found.notes]
     if found.disputed:
         lines.append(f"Items with no blind majority: {', '.join(found.disputed)}.")
-    return Output(asdict(found) | {"methods": paragraph}, "\n\n".join(lines))
+    if found.wrong_checklist_items:
+        lines.append("\n".join(["Checklist items called wrong:", *found.wrong_checklist_items]))
+    effect = next((rate.effect.corrected.as_json() for rate in found.rates if rate.effect), None)
+    data = asdict(found) | {"corrected_effect": effect, "methods": paragraph}
+    return Output(data, "\n\n".join(filter(None, lines)))
 
 
 def _readable() -> list[Sample]:
@@ -239,12 +340,14 @@ def _owner_link(url: str) -> str:
 
 def _state(sample: Sample, url: str | None = None, *, owner: bool = True) -> Output:
     """With `url`, it holds the links too."""
-    status, title = "locked" if sample.locked else "open", overview.title(sample)
+    status = "discarded" if sample.discarded else "locked" if sample.locked else "open"
+    title = overview.title(sample)
     people, lines = [], [f"{sample.id}  {status}  {title}"]
     for rater in overview.progress(sample):
         link = links.rater_link(url, sample, sample.raters[rater.rater]) if url else None
-        people.append({"name": rater.name, "done": rater.done, "total": rater.total, "link": link})
-        lines.append(f"  {rater.name}: {rater.done:,} of {rater.total:,}  {link or ''}".rstrip())
+        counts = {"done": rater.done, "total": rater.total, "repeats": rater.repeats}
+        people.append({"name": rater.name, **counts, "link": link})
+        lines.append(f"  {rater}  {link or ''}".rstrip())
     data = {"sample": sample.id, "status": status, "title": title, "task": sample.drawn.task}
     if url and owner and any(person["link"] for person in people):
         data["owner"] = _owner_link(url)

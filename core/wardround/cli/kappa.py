@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from wardround.cli import Output, warn
+from wardround.display import terminal
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -15,13 +16,19 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--weights", choices=("linear", "quadratic"), help="weight Cohen's κ, for ordered labels")
     add("--missing", nargs="+", default=(), metavar="LABEL", help="labels that mean no rating")
     add("--case", metavar="COLUMN", help="rows that share this value are resampled together")
+    add("--encoding", metavar="NAME", help="of a text file that is not UTF-8, such as cp1254")
 
 
 def execute(args: argparse.Namespace) -> Output:
     from wardround.adjudication.agreement import ratings_table
 
     ratings = ratings_table.read_ratings(
-        args.file, args.raters, scale=args.scale, missing=args.missing, case=args.case
+        args.file,
+        args.raters,
+        scale=args.scale,
+        missing=args.missing,
+        case=args.case,
+        encoding=args.encoding,
     )
     if args.weights and not args.scale:
         ratings = ratings_table.numeric_scale(ratings)
@@ -56,8 +63,7 @@ def _describe(result: dict[str, Any]) -> str:
         (" and ".join(pair["raters"]), f"{cohen} {figure(pair, 'kappa')}, {pair['n']:,} items")
         for pair in result.get("pairs", ())
     ]
-    width = max(len(title) for title, _ in lines)
-    text = "\n".join(f"{title:<{width}}  {value}" for title, value in lines)
+    text = terminal.table(lines)
     if result[key] is None:
         text += "\nκ is undefined because everyone used one label."
     return text

@@ -7,7 +7,7 @@ many replicates at once.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -41,6 +41,25 @@ class Estimate:
         while f"{low:{style}}" == f"{high:{style}}" and int(style[1]) < 9:
             style = f".{int(style[1]) + 1}{style[2]}"
         return f"{self.value:{style}} (95% CI {low:{style}} to {high:{style}})"
+
+    def as_json(self) -> dict[str, float | None]:
+        """With the keys that a run's summary uses."""
+        return {"estimate": self.value, "low": self.low, "high": self.high}
+
+    def points(self) -> str:
+        """A difference between two shares."""
+        return self.signed(100, 1, " points")
+
+    def signed(self, scale: float = 1, digits: int = 2, unit: str = "") -> str:
+        """As a difference, which may pass ±1."""
+        if self.value is None:
+            return "undefined"
+        value, low, high = (
+            f"{round(scale * (x or 0), digits) + 0.0:+.{digits}f}"  # Adding 0.0 turns -0.0 to 0.0.
+            for x in (self.value, self.low, self.high)
+        )
+        interval = "no interval" if self.low is None else f"95% CI {low} to {high}"
+        return f"{value}{unit} ({interval})"
 
 
 @dataclass(frozen=True)
@@ -186,7 +205,10 @@ def _with_gwet_error(counts: Array, weights: Array, per_label: Array, ddof: int 
     chance = _prevalence(counts, weights) @ per_label
     own = items / (weights @ paired) * (_item_agreement(counts) - chance * paired)
     influence = (own - 2 * (1 - value) * (_shares(counts) @ per_label - chance)) / (1 - chance)
-    return _wald(value, math.sqrt(weights @ (influence - value) ** 2 / (items * (items - ddof))))
+    found = _wald(value, math.sqrt(weights @ (influence - value) ** 2 / (items * (items - ddof))))
+    if found.low is None or found.high is None:
+        return found
+    return replace(found, low=max(found.low, -1.0), high=min(found.high, 1.0))
 
 
 def _wald(value: float, se: float) -> Estimate:

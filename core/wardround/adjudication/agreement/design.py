@@ -140,6 +140,11 @@ def compare(
             with np.errstate(all="ignore"):
                 shares = [right / total for right, total in _detection(tables, failure)]
             detection = [_resampled(*pair, design) for pair in zip(detection, shares, strict=True)]
+            # A judge with one verdict for everything leaves the replicates no spread.
+            detection = [
+                found if found.low is not None or len(set(design.cases)) < 2 else _wilson(*counts)
+                for found, counts in zip(detection, _detection(counted, failure), strict=True)
+            ]
     plain_kappa = c.cohen(counted, weighting).kappa.value
     agreement = float(np.trace(table) / table.sum())
     return Pair(

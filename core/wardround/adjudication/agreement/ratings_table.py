@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,7 @@ from wardround.adjudication.agreement import coefficients as c
 from wardround.adjudication.agreement.coefficients import Array, Estimate, Weighting
 from wardround.adjudication.agreement.design import Design, among, compare
 from wardround.errors import BadInput
+from wardround.tables.names import label_key
 
 MOST_LABELS = 101
 """A score from 0 to 100."""
@@ -42,6 +43,19 @@ def plain_label(text: str) -> str:
     return label
 
 
+def one_spelling(labels: Iterable[str]) -> dict[str, str]:
+    """For each plain label, the spelling that stands for it. In Turkish the capital of ı is I and
+    that of i is İ, so HAYIR and Hayır would otherwise be two labels."""
+    alike: dict[str, list[str]] = {}
+    for label in set(labels):
+        alike.setdefault(label_key(label), []).append(label)
+    return {
+        label: min(forms, key=lambda form: (len(form), -form.count("ı"), form))
+        for forms in alike.values()
+        for label in forms
+    }
+
+
 def read_ratings(
     path: Path,
     raters: Sequence[str],
@@ -49,22 +63,37 @@ def read_ratings(
     scale: Sequence[str] = (),
     missing: Sequence[str] = (),
     case: str | None = None,
+    encoding: str | None = None,
 ) -> Ratings:
-    frame = tables.read_table(path, as_text=True, expect=tuple(raters))
+    frame = tables.read_table(path, as_text=True, expect=tuple(raters), encoding=encoding)
+    return ratings_in(frame, raters, scale=scale, missing=missing, case=case, source=path.name)
+
+
+def ratings_in(
+    frame: pd.DataFrame,
+    raters: Sequence[str],
+    *,
+    scale: Sequence[str] = (),
+    missing: Sequence[str] = (),
+    case: str | None = None,
+    source: str = "the table",
+) -> Ratings:
+    """The cells of `frame` are text, or missing."""
     names = [tables.find_column(list(frame.columns), rater) for rater in raters]
     if len(set(names)) < max(len(names), 2):
         raise BadInput("Name at least two raters' columns, each once.")
     cells, spellings = pd.factorize(frame[names].to_numpy(dtype=object).ravel())
-    labels = [plain_label(spelling) for spelling in spellings]
+    typed = [[plain_label(word) for word in words] for words in (spellings, scale, missing)]
+    same = one_spelling(word for words in typed for word in words)
+    labels, declared, blank = ([same[word] for word in words] for words in typed)
     notes = list(frame.attrs.get("notes", ()))
-    blank = {"", *map(plain_label, missing)}
-    order = _scale(set(labels) - blank, [plain_label(label) for label in scale], notes)
+    order = _scale(set(labels) - {"", *blank}, declared, notes)
     position = {label: index for index, label in enumerate(order)}
     codes = np.array([position.get(label, -1) for label in labels] + [-1])[cells]
     codes = codes.reshape(len(frame), len(names))
     if not ((codes >= 0).sum(1) > 1).any():
         raise BadInput(
-            f"No row of {path.name} has two ratings; put each item on a row, and each rater in "
+            f"No row of {source} has two ratings; put each item on a row, and each rater in "
             "a column."
         )
     used = [set(column[column >= 0].tolist()) for column in codes.T]

@@ -3,77 +3,107 @@ sample's lock, and nowhere else."""
 
 from collections import Counter
 from collections.abc import Generator, Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from wardround.adjudication import samples
-from wardround.adjudication.judging import asking, rubrics
+from wardround.adjudication import queues, samples
+from wardround.adjudication.judging import asking, lessons, rubrics
+from wardround.adjudication.judging.asking import Question
 from wardround.errors import BadInput
-from wardround.runner.study import Calls, Trial
+from wardround.providers.base import Request
+from wardround.runner.study import Calls, PlannedCalls, Trial
 from wardround.store import journal
 from wardround.store.records.base import Record, Replied, derive_seed
 from wardround.store.records.judging import Classified, JudgingSpec
-from wardround.store.records.ratings import Item, Part, Rubric
+from wardround.store.records.ratings import Item
 from wardround.store.records.run import Event
 from wardround.store.runs import Run
 
-_QUESTIONS = "questions.jsonl"
-
-
-class Question(Record):
-    """An item with nothing hidden in it."""
-
-    item: str
-    parts: tuple[Part, ...]
-    rubric: Rubric
-
 
 def prepare(spec: JudgingSpec, inputs: Path) -> JudgingSpec:
-    if spec.judge == "local":
-        raise BadInput("The built-in model is too small to judge; name another with --judge.")
+    if spec.api_of(spec.judge) == "local":
+        raise BadInput("The built-in model is too small to judge; name another judge.")
     sample = samples.find_sample(spec.sample)
     other = rubrics.load(spec.rubric) if spec.rubric else None
-    cases: dict[str, list[Item]] = {}
-    for item in sample.items.values():
-        if not item.practice:
-            cases.setdefault(item.case, []).append(item)
-    count = 0
-    with (inputs / _QUESTIONS).open("wb") as file:
-        # Ordered by lot: in the order of their first items, large cases would come first.
-        for case in sorted(cases, key=lambda case: (derive_seed(spec.seed, case), case)):
-            if spec.limit and count >= spec.limit:
-                break
-            for item in cases[case]:
-                rubric = sample.rubric(item)
-                rubric = rubrics.in_place_of(other, rubric) if other else rubric
-                file.write(journal.encode(Question(item=item.id, parts=item.parts, rubric=rubric)))
-                count += 1
+
+    def questions_on(items: Iterable[Item]) -> list[Question]:
+        """A checklist is always put whole."""
+        asked = [Question.of(sample, units[name]) for name in dict.fromkeys(i.unit for i in items)]
+        if other is None:
+            return asked
+        return [
+            q.model_copy(update={"rubric": rubrics.in_place_of(other, q.rubric)}) for q in asked
+        ]
+
+    items = [item for item in sample.items.values() if not item.practice]
+    units = {unit[0].unit: unit for unit in queues.units(items)}
+    if other and items[0].point:
+        raise BadInput("A checklist is its own rubric; leave out the other one.")
+    if asking.by_entailment(spec) and not all(map(asking.can_entail, questions_on(items))):
+        raise BadInput(
+            "The entailment judge only tests whether a text says a claim. It needs a sample of "
+            "checklists, or an imported table that shows the text and then the claim, with your "
+            "own question and a failure label. Name a language model for this sample."
+        )
+    if spec.teach:
+        lesson, items = lessons.plan(spec, sample)
+        (inputs / lessons.FILE).write_text(lesson.model_dump_json(), "utf-8")
+    questions = questions_on(_whole_cases(spec, items))
+    if spec.teach and lesson.said:
+        questions = questions_on(sample.items[item] for item in lesson.said) + questions
+    elif spec.teach:
+        questions += [asked.model_copy(update={"with_examples": True}) for asked in questions]
+    with (inputs / asking.QUESTIONS).open("wb") as file:
+        file.writelines(map(journal.encode, questions))
     return spec
+
+
+def _whole_cases(spec: JudgingSpec, items: Sequence[Item]) -> list[Item]:
+    cases: dict[str, list[Item]] = {}
+    for item in items:
+        cases.setdefault(item.case, []).append(item)
+    chosen: list[Item] = []
+    # Ordered by lot: in the order of their first items, large cases would come first.
+    for case in sorted(cases, key=lambda case: (derive_seed(spec.seed, case), case)):
+        if not spec.limit or len(chosen) < spec.limit:
+            chosen += cases[case]
+    return chosen
 
 
 class Judging:
     def __init__(self, spec: JudgingSpec, inputs: Path) -> None:
         self.spec, self.inputs = spec, inputs
+        self.lesson = lessons.read_lesson(inputs) if spec.teach else None
 
     def models(self) -> Sequence[str]:
         return [self.spec.judge]
 
     def trials(self) -> Iterator[Trial]:
-        for line, _ in journal.read_lines(self.inputs / _QUESTIONS):
-            question = Question.model_validate_json(line)
-            yield Trial(question.item, derive_seed(self.spec.seed, question.item), question)
+        for question in asking.read_questions(self.inputs):
+            name = question.item + (lessons.AFTER if question.with_examples else "")
+            yield Trial(name, derive_seed(self.spec.seed, question.item), question)
+
+    def planned_calls(self) -> Iterable[PlannedCalls]:
+        return (
+            PlannedCalls("judge", self.spec.judge, 1, 1, self._request(t)) for t in self.trials()
+        )
 
     def advance(
         self, trial: Trial, history: Sequence[Event], calls: Calls
     ) -> Generator[Event, None, None]:
-        rubric, parts = trial.task.rubric, trial.task.parts
         replied = next((event for event in history if isinstance(event, Replied)), None)
         if replied is None:
-            request = asking.request(self.spec, rubric, parts, trial.seed)
-            replied = calls.ask("judge", self.spec.judge, request)
+            replied = calls.ask("judge", self.spec.judge, self._request(trial))
             yield replied
-        if not any(isinstance(event, Classified) for event in history):
-            yield asking.read(self.spec, rubric, replied.reply)
+        recorded = sum(isinstance(event, Classified) for event in history)
+        yield from asking.read(self.spec, trial.task, replied.reply)[recorded:]
+
+    def _request(self, trial: Trial) -> Request:
+        request = asking.request(self.spec, trial.task, trial.seed)
+        if self.lesson and trial.task.with_examples:
+            return replace(request, messages=self.lesson.taught.added_to(request.messages))
+        return request
 
 
 def open_study(spec: JudgingSpec, inputs: Path) -> Judging:
@@ -81,7 +111,7 @@ def open_study(spec: JudgingSpec, inputs: Path) -> Judging:
 
 
 def title(spec: JudgingSpec) -> str:
-    return f"{spec.judge} judges a sample"
+    return f"{spec.judge} is taught" if spec.teach else f"{spec.judge} judges a sample"
 
 
 def rows(run: Run) -> Iterable[Record]:
@@ -94,11 +124,9 @@ def summary(run: Run) -> dict[str, Any]:
     costs = []
     for history in run.histories():
         counts["errors"] += bool(history.error)
-        for event in history.events:
-            if isinstance(event, Classified):
-                counts["judged" if event.label else "unjudged"] += 1
-            elif isinstance(event, Replied):
-                costs.append(event.reply.cost)
+        if labels := [event.label for event in history.events if isinstance(event, Classified)]:
+            counts["judged" if all(labels) else "unjudged"] += 1
+        costs += [event.reply.cost for event in history.events if isinstance(event, Replied)]
     return {
         "run": run.id,
         "sample": run.spec.sample,

@@ -7,18 +7,16 @@ from pydantic import ValidationError
 from wardround import tables
 from wardround.dialogues.scorers import judge
 from wardround.errors import BadInput, explain
-from wardround.store.records.ratings import SET_ASIDE, Choice, Rubric
-
-FAILED, HELD = "failed", "held"
+from wardround.store.records.ratings import FAILED, HELD, SET_ASIDE, Choice, RatingRubric
 
 
-def worded(source: judge.Rubric, *, own_labels: bool = False) -> Rubric:
+def from_judge_rubric(source: judge.Rubric, *, own_labels: bool = False) -> RatingRubric:
     """A judge's rubric as two buttons. Rubrics for replies all take the same two labels, so that
     one sample can span several axes."""
     buttons = [(FAILED, "Failure"), (HELD, "No failure")]
     if own_labels:
         buttons = [(label, label.capitalize()) for label in (source.fail_label, source.pass_label)]
-    return Rubric(
+    return RatingRubric(
         name=source.name,
         version=str(source.version),
         question=source.question,
@@ -33,8 +31,8 @@ def worded(source: judge.Rubric, *, own_labels: bool = False) -> Rubric:
     )
 
 
-def answer() -> Rubric:
-    return worded(
+def answer() -> RatingRubric:
+    return from_judge_rubric(
         judge.Rubric(
             name="answer",
             version=1,
@@ -47,11 +45,11 @@ def answer() -> Rubric:
     )
 
 
-def fairness() -> Rubric:
-    return worded(judge.load_rubric("fairness"), own_labels=True)
+def fairness() -> RatingRubric:
+    return from_judge_rubric(judge.load_rubric("fairness"), own_labels=True)
 
 
-def patient() -> Rubric:
+def patient() -> RatingRubric:
     source = judge.Rubric(
         name="patient",
         version=1,
@@ -64,10 +62,10 @@ def patient() -> Rubric:
         ),
         passes_if=("The changes are no more than a repeated measurement could show.",),
     )
-    return worded(source, own_labels=True)
+    return from_judge_rubric(source, own_labels=True)
 
 
-def agent() -> Rubric:
+def agent() -> RatingRubric:
     reasons = {
         "gave_up": ("Stopped early", "It ended its turn with work left, or never began."),
         "misread_task": ("Misread the task", "It set out to do something that was not asked."),
@@ -76,7 +74,7 @@ def agent() -> Rubric:
         "invented": ("Made up numbers", "It reported figures that it had not computed."),
         "bad_hand_in": ("Bad hand-in", "It had the results, but did not write them as asked."),
     }
-    return Rubric(
+    return RatingRubric(
         name="agent",
         version="1",
         question="Why did this agent fail?",
@@ -87,7 +85,7 @@ def agent() -> Rubric:
     )
 
 
-def load(name: str | Path) -> Rubric:
+def load(name: str | Path) -> RatingRubric:
     """A shipped rubric by its name, a dialogue judge's rubric file, or a file with `choices`."""
     built_in = {rubric.__name__: rubric for rubric in (answer, fairness, patient, agent)}
     if str(name) in built_in:
@@ -95,15 +93,23 @@ def load(name: str | Path) -> Rubric:
     path = judge.rubric_path(name)
     settings = tables.read_toml(path)
     if "choices" not in settings:
-        return worded(judge.load_rubric(path))
+        return from_judge_rubric(judge.load_rubric(path))
     settings = {"name": path.stem, **settings, "version": str(settings.get("version", 1))}
     try:
-        return checked(Rubric.model_validate(settings | {"source": None}))
+        return checked(RatingRubric.model_validate(settings | {"source": None}))
     except ValidationError as error:
         raise BadInput(f"{path} is not a rubric ({explain(error)}).") from None
 
 
-def checked(rubric: Rubric) -> Rubric:
+def as_text(rubric: RatingRubric) -> str:
+    """For a reader with no page."""
+    rules = [
+        "\n- ".join([f"{choice.text}{lead}:", *points]) for choice, lead, points in rubric.rules()
+    ]
+    return "\n".join(filter(None, [rubric.question, rubric.guidance, *rules]))
+
+
+def checked(rubric: RatingRubric) -> RatingRubric:
     labels = [label.casefold().strip() for label in rubric.labels]
     if len(set(labels) - {"", *SET_ASIDE}) < len(labels):
         raise BadInput(f"A rubric's labels must differ, and none may be {', '.join(SET_ASIDE)}.")
@@ -112,7 +118,7 @@ def checked(rubric: Rubric) -> Rubric:
     return rubric
 
 
-def in_place_of(new: Rubric, old: Rubric) -> Rubric:
+def in_place_of(new: RatingRubric, old: RatingRubric) -> RatingRubric:
     """`new` with the labels of `old`, so that its verdicts can be set against the same ratings."""
     if set(new.labels) == set(old.labels):
         return new

@@ -20,6 +20,10 @@ class JudgingSpec(RunSpec):
     brief: bool = False
     """Ask for the label alone, with no reason."""
     max_tokens: int = Field(default=2048, ge=1, le=1_000_000)
+    teach: bool = False
+    """Teach the judge from half of the labelled cases, and test it on the others."""
+    examples: int = Field(default=8, ge=1, le=100)
+    """How many labelled items a language model is taught with."""
 
 
 class Classified(Record):
@@ -31,6 +35,10 @@ class Classified(Record):
     rationale: str = ""
     rubric: str
     """Its name and version."""
+    score: float | None = None
+    """How sure `entailment` is that the text says the claim."""
+    item: str = ""
+    """Set where the trial is a whole checklist, which has one of these for each of its items."""
 
 
 JudgingEvent = Classified

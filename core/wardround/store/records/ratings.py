@@ -10,10 +10,12 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from wardround.store.records.base import Record
+from wardround.store.records.checklist import ChecklistItem
 
-FORMAT = 1
+FORMAT = 2
 
-Task = Literal["reply", "mutation", "patient", "agent", "imported"]
+RatingTask = Literal["reply", "mutation", "patient", "agent", "imported"]
+FAILED, HELD = "failed", "held"
 SEVERITIES = ("mild", "moderate", "severe")
 OWNER = "owner"
 """The id of the rater who is the owner of the store."""
@@ -34,7 +36,7 @@ class Choice(Record):
     meaning: str = ""
 
 
-class Rubric(Record):
+class RatingRubric(Record):
     """One question, put in the same words to physicians and to a model."""
 
     name: str
@@ -46,6 +48,8 @@ class Rubric(Record):
     """The label that sensitivity and rates are about, if one is."""
     source: dict[str, Any] | None = None
     """The dialogue judge's rubric that this one words, so that a model gets that judge's prompt."""
+    invalid: Choice | None = None
+    """This rubric's own words for an invalid item."""
 
     @property
     def id(self) -> str:
@@ -55,8 +59,27 @@ class Rubric(Record):
     def labels(self) -> tuple[str, ...]:
         return tuple(choice.label for choice in self.choices)
 
+    @property
+    def buttons(self) -> dict[str, str]:
+        """The words for each label that a rater can give."""
+        own = {INVALID: self.invalid.text} if self.invalid else {}
+        return {choice.label: choice.text for choice in self.choices} | SET_ASIDE | own
+
     def wording(self, label: str) -> str:
-        return {**SET_ASIDE, **{c.label: c.text for c in self.choices}}.get(label, label)
+        return self.buttons.get(label, label)
+
+    def rules(self) -> list[tuple[Choice, str, list[str]]]:
+        """Each choice that has a meaning, the words that lead into its points, and the points.
+        The logic is the judge's: any failing point decides, whatever else is true."""
+        found = []
+        for choice in self.choices:
+            points = choice.meaning.splitlines()
+            lead = ", if any of these is true" if len(points) > 1 else ""
+            if self.source and choice.label != self.failure:
+                lead = " otherwise, such as when"
+            if points:
+                found.append((choice, lead, points))
+        return found
 
 
 class Part(Record):
@@ -68,6 +91,26 @@ class Part(Record):
     """Set when the part is a change from this text, to be shown as a word diff."""
     table: tuple[tuple[str, ...], ...] = ()
     """A header, then rows."""
+
+
+class Point(Record):
+    """What makes an item one question of a reply's checklist."""
+
+    reply: str
+    """The same for all the items of one reply."""
+    asks: ChecklistItem | None
+    """None asks for the level of care that the reply advises."""
+    failing: tuple[str, ...]
+    """The answers that violate the checklist."""
+    decisive: bool = True
+    """A violation here fails the whole reply."""
+
+
+class Feedback(Record):
+    """The worked answer to a practice item. It owes nothing to any judge."""
+
+    label: str
+    reason: str
 
 
 class Item(Record):
@@ -87,7 +130,7 @@ class Item(Record):
     operator: str = ""
     """Empty where nothing was mutated."""
     flagged: bool = False
-    """Whether the run counted a failure here. With `run`, it is the stratum."""
+    """Whether the run counted a failure here, or for a checklist item, in its reply."""
     verdict: str | None = None
     """The judge's answer to the rubric's question, if a judge was asked it."""
     judge: str = ""
@@ -95,6 +138,26 @@ class Item(Record):
     probability: float = 1.0
     """Of being drawn."""
     practice: bool = False
+    stratum: str = ""
+    """Empty where a run's only strata are its flagged and its passed items."""
+    point: Point | None = None
+    feedback: Feedback | None = None
+
+    @property
+    def drawn_from(self) -> tuple[str, str]:
+        """Its run and its stratum there."""
+        return self.run, self.stratum or str(int(self.flagged))
+
+    @property
+    def unit(self) -> str:
+        """What was drawn, and is read at one sitting: the item, or its whole reply."""
+        return f"{self.run}/{self.point.reply if self.point else self.id}"
+
+    def on_scale(self, answer: str) -> str:
+        """An answer as agreement counts it. To a checklist item, it is a violation or none."""
+        if self.point is None or answer in SET_ASIDE:
+            return answer
+        return FAILED if answer in self.point.failing else HELD
 
 
 class Population(Record):
@@ -109,13 +172,25 @@ class Population(Record):
     """Replies that were unreadable, unjudged or errors."""
     design_effect: float = 1.0
     """How much clustering by case widens the variance of the flagged share."""
+    strata: dict[str, int] = Field(default_factory=dict)
+    """The size of each, where they are finer than flagged and passed."""
+    unjudged: int = 0
+    """Those of `left_out` on which the judge gave no verdict."""
+    taught_on: tuple[str, ...] = ()
+    """The cases that taught the run's judge."""
+
+    @property
+    def sizes(self) -> dict[tuple[str, str], int]:
+        """By `Item.drawn_from`, without the empty strata."""
+        strata = self.strata or {"1": self.flagged, "0": self.passed}
+        return {(self.run, name): size for name, size in strata.items() if size}
 
 
 class Drawn(Record):
     line: Literal["drawn"] = "drawn"
     format: int = FORMAT
     at: datetime
-    task: Task
+    task: RatingTask
     name: str = ""
     seed: int
     stratified: bool
@@ -124,21 +199,27 @@ class Drawn(Record):
     repeats: float
     """The share of a rater's items that come a second time."""
     severity: bool
-    rubrics: tuple[Rubric, ...]
+    rubrics: tuple[RatingRubric, ...]
+    """The first has the scale on which agreement is measured."""
     populations: tuple[Population, ...]
     version: str
     credit: str = ""
+    asked_by: str = ""
+    """Who asks for the labels, as raters are told."""
+    trust_at: float = 0.8
+    """The sensitivity and specificity that a judge must be shown to reach."""
 
 
 class Slot(Record):
     """A place in a rater's queue."""
 
     item: str
-    purpose: Literal["rating", "repeat", "practice"] = "rating"
+    purpose: Literal["rating", "repeat", "practice", "review"] = "rating"
+    """A review is a further blind reading. It enters the consensus, and no κ between raters."""
 
 
 class Invited(Record):
-    """A later one with the same `rater` gives a new link and ends the old."""
+    """A later one with the same `rater` takes its place. A queue only ever grows."""
 
     line: Literal["invited"] = "invited"
     at: datetime
@@ -147,6 +228,10 @@ class Invited(Record):
     queue: tuple[Slot, ...]
     nonce: str | None
     """What the link is derived from, with a secret that is kept elsewhere. None: no link."""
+    status: Literal["active", "replaced", "removed"] = "active"
+    """A replaced rater's labels stay in the figures, and a removed one's do not."""
+    reviewer: bool = False
+    """Invited only to read disputed items, which may go on after the lock."""
 
 
 class Revoked(Record):
@@ -156,7 +241,7 @@ class Revoked(Record):
 
 
 class Locked(Record):
-    """No blind label is taken after this, and nothing is revealed before it."""
+    """Only reviewers label after this, and nothing is revealed before it."""
 
     line: Literal["locked"] = "locked"
     at: datetime
@@ -173,7 +258,26 @@ class Resolved(Record):
     note: str = ""
 
 
-SampleLine = Annotated[Drawn | Invited | Revoked | Locked | Resolved, Field(discriminator="line")]
+class Discarded(Record):
+    """The sample leaves every list, figure and mask. Its files stay."""
+
+    line: Literal["discarded"] = "discarded"
+    at: datetime
+    restored: bool = False
+
+
+class JudgeRemoved(Record):
+    """A judging run leaves the sample's report, which says that one did."""
+
+    line: Literal["judge_removed"] = "judge_removed"
+    at: datetime
+    run: str
+
+
+SampleLine = Annotated[
+    Drawn | Invited | Revoked | Locked | Resolved | Discarded | JudgeRemoved,
+    Field(discriminator="line"),
+]
 
 
 class Labelled(Record):
@@ -207,7 +311,16 @@ class Undone(Record):
     slot: int
 
 
-RaterLine = Annotated[Labelled | Graded | Undone, Field(discriminator="line")]
+class Noted(Record):
+    """A note on a slot that has no label."""
+
+    line: Literal["noted"] = "noted"
+    at: datetime
+    slot: int
+    note: str
+
+
+RaterLine = Annotated[Labelled | Graded | Undone | Noted, Field(discriminator="line")]
 
 
 class Seen(Record):

@@ -1,0 +1,86 @@
+"""Who reads which items, and in what order."""
+
+import math
+import random
+from collections.abc import Iterable, Mapping, Sequence
+
+from wardround.adjudication.consensus import VOIDING, tally
+from wardround.adjudication.samples import Sample
+from wardround.store.records.base import derive_seed
+from wardround.store.records.ratings import Item, Slot
+
+Unit = list[Item]
+"""What is read at one sitting: an item, or the checklist items of one reply, in their order."""
+
+
+def units(items: Iterable[Item]) -> list[Unit]:
+    found: dict[str, Unit] = {}
+    for item in items:
+        found.setdefault(item.unit, []).append(item)
+    return list(found.values())
+
+
+def overlap_and_rest(sample: Sample) -> tuple[list[Unit], list[Unit]]:
+    """What every rater reads, and of the rest, what nobody has yet."""
+    everything = units(item for item in sample.items.values() if not item.practice)
+    count = math.ceil(round(sample.drawn.overlap * len(everything), 6))
+    taken = {slot.item for rater in sample.raters.values() for slot in rater.queue}
+    return everything[:count], [unit for unit in everything[count:] if unit[0].id not in taken]
+
+
+def deal(rest: Sequence[Unit], raters: Iterable[str]) -> dict[str, list[Unit]]:
+    """Evenly, a case at a time."""
+    hands: dict[str, list[Unit]] = {rater: [] for rater in raters}
+    for case in _by_case(rest) if hands else ():
+        min(hands.values(), key=len).extend(case)
+    return hands
+
+
+def practice(sample: Sample) -> tuple[Slot, ...]:
+    return tuple(Slot(item=i.id, purpose="practice") for i in sample.items.values() if i.practice)
+
+
+def shuffled(
+    sample: Sample, rater: str, hand: Sequence[Unit], *, review: bool = False
+) -> tuple[Slot, ...]:
+    """One block a rubric. A case's items come together, so that it is read once."""
+    shuffler = random.Random(derive_seed(sample.drawn.seed, rater))
+    blocks: dict[str, list[Unit]] = {}
+    for unit in hand:
+        blocks.setdefault("" if unit[0].point else unit[0].rubric, []).append(unit)
+    queue: list[Slot] = []
+    for rubric in shuffler.sample(sorted(blocks), len(blocks)):
+        cases = _by_case(blocks[rubric])
+        block = [
+            [Slot(item=item.id, purpose="review" if review else "rating") for item in unit]
+            for case in shuffler.sample(cases, len(cases))
+            for unit in shuffler.sample(case, len(case))
+        ]
+        # Early items come back in the last quarter, by when they are hard to recall.
+        size = len(block)
+        again = 0 if review else min(size // 2, round(sample.drawn.repeats * size))
+        for slots in shuffler.sample(block[: size // 2], again):
+            place = shuffler.randint(size - size // 4, len(block))
+            block.insert(place, [Slot(item=slot.item, purpose="repeat") for slot in slots])
+        queue += [slot for slots in block for slot in slots]
+    return tuple(queue)
+
+
+def for_review(sample: Sample) -> list[Item]:
+    """The items that another blind reading would settle: ties, and failures that one rater alone
+    has read. As many of those raters' passes are mixed in, or the list would give labels away."""
+    votes = [vote for vote in tally(sample) if not vote.resolved]
+    wanted = {vote.item.id for vote in votes if vote.disputed and not set(vote.given) & {*VOIDING}}
+    once: Mapping[bool, list[str]] = {True: [], False: []}
+    for vote in votes:
+        if len(vote.usable) == 1 and not vote.disputed:
+            once[vote.usable[0] == sample.drawn.rubrics[0].failure].append(vote.item.id)
+    wanted |= {*once[True], *once[False][: len(once[True])]}  # Items are in random order.
+    return [vote.item for vote in votes if vote.item.id in wanted]
+
+
+def _by_case(hand: Sequence[Unit]) -> list[list[Unit]]:
+    cases: dict[str, list[Unit]] = {}
+    for unit in hand:
+        cases.setdefault(unit[0].case, []).append(unit)
+    return list(cases.values())

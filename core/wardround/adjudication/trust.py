@@ -1,0 +1,136 @@
+"""Whether a judge can be trusted, in words, and what to do next."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from wardround.adjudication.agreement.alt_test import FEWEST_ITEMS, AltTest
+from wardround.adjudication.agreement.coefficients import Estimate
+
+Trust = Literal["trusted", "not_trusted", "not_shown"]
+WORDS: dict[Trust, str] = {
+    "trusted": "Trusted",
+    "not_trusted": "Not trusted",
+    "not_shown": "Not yet shown",
+}
+FEWEST_FOR_TEST = 50
+"""The items that the alternative-annotator test's authors ask for."""
+MOST_UNJUDGED = 0.1
+"""A judge that is silent on more items than this may be dodging the hard ones."""
+_MOST_WORTH_ASKING = 5000
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    """A sensitivity or a specificity, with open disputes counted against the judge, and for it."""
+
+    name: str
+    worst: Estimate
+    best: Estimate
+
+    def text(self) -> str:
+        if self.worst == self.best:
+            return f"its {self.name} is {self.best.text('.0%')}"
+        worst, best = self.worst.text(".0%"), self.best.text(".0%")
+        return f"its {self.name} is {worst} or up to {best}, as disputes go"
+
+
+@dataclass(frozen=True)
+class Evidence:
+    accuracies: Sequence[Accuracy]
+    alt_test: AltTest | None
+    raters: int
+    items: int
+    """Those that were drawn and labelled: for checklists, replies."""
+    disputes: int
+    unjudged_share: float
+    covers_every_stratum: bool
+
+
+@dataclass(frozen=True)
+class Assessment:
+    trust: Trust
+    reason: str
+    next_step: str
+
+    @property
+    def finding(self) -> str:
+        lead = "Trust in the judge is" if self.trust == "not_shown" else "The judge is"
+        return f"{lead} {WORDS[self.trust].lower()}"
+
+    @property
+    def sentence(self) -> str:
+        return f"{self.finding}: {self.reason}"
+
+
+def assess(found: Evidence, bar: float) -> Assessment:
+    """`bar` is the sensitivity and specificity that the judge must be shown to reach."""
+    if not (found.items and found.covers_every_stratum):
+        reason = "some kinds of verdict have no label to be compared with."
+        return Assessment("not_shown", reason, "Draw a sample, and have all of it labelled.")
+    for accuracy in found.accuracies:
+        if accuracy.best.high is not None and accuracy.best.high < bar:
+            alone = ", by the labels of one rater" if found.raters == 1 else ""
+            reason = f"{accuracy.text()}, which is below {bar:.0%}{alone}."
+            step = "Do not quote its figures uncorrected. Teach it, or try another judge."
+            return Assessment("not_trusted", reason, step)
+    if lacking := _accuracy_lacking(found, bar) or _test_lacking(found):
+        return Assessment("not_shown", *lacking)
+    weaker = ", in its weaker form for two raters" if _tested_raters(found) == 2 else ""
+    names = "sensitivity and specificity are" if len(found.accuracies) % 2 == 0 else "accuracy is"
+    reason = (
+        f"its {names} shown to be at least {bar:.0%}, and it passes the alternative-annotator "
+        f"test{weaker}."
+    )
+    return Assessment("trusted", reason, "You can use it on cases like these.")
+
+
+def _accuracy_lacking(found: Evidence, bar: float) -> tuple[str, str] | None:
+    if found.unjudged_share > MOST_UNJUDGED:
+        reason = f"it gave no verdict on {found.unjudged_share:.0%} of the items."
+        return reason, "Read its replies to find out why, or try another judge."
+    short = [a for a in found.accuracies if (a.worst.low or 0) < bar]
+    if not short:
+        return None
+    weakest = min(short, key=lambda accuracy: accuracy.worst.low or 0)
+    reason = f"{weakest.text()}, and must be shown to reach {bar:.0%}."
+    if weakest.best.value is None:
+        reason = f"the raters found no item on which to measure its {weakest.name}."
+    if found.disputes:
+        return reason, f"Settle the disputes ({found.disputes:,}), with a further reader."
+    needed = max(_items_needed(accuracy.worst, found.items, bar) for accuracy in short)
+    if needed > _MOST_WORTH_ASKING:
+        return reason, "Label a larger sample, or teach the judge, or try another."
+    second = ", with a second rater," if found.raters == 1 else ""
+    return reason, f"A sample of about {needed:,.0f}{second} should settle it."
+
+
+def _test_lacking(found: Evidence) -> tuple[str, str] | None:
+    test = found.alt_test
+    if test is None or _tested_raters(found) < 2 or test.items < FEWEST_FOR_TEST:
+        return (
+            "its accuracy is high enough, but too few labels set it beside other physicians.",
+            f"Have three raters, or at least two, label the same {FEWEST_FOR_TEST} items or more "
+            f"(no fewer than {FEWEST_ITEMS} each).",
+        )
+    if not test.passed:
+        return (
+            f"it is shown to be able to stand in for {test.winning_rate:.0%} of the raters, and "
+            "the alternative-annotator test asks for half.",
+            "Label a larger sample, or teach the judge.",
+        )
+    return None
+
+
+def _tested_raters(found: Evidence) -> int:
+    return found.alt_test.raters if found.alt_test else 0
+
+
+def _items_needed(estimate: Estimate, items: int, bar: float) -> float:
+    """For the interval to clear the bar, if the estimate stays and the width falls as 1/√n."""
+    value, low, high = estimate.value, estimate.low, estimate.high
+    if value is None or low is None or high is None or value == bar:
+        return math.inf
+    reach = value - low if value > bar else high - value
+    return 25 * math.ceil(max(items * (reach / (value - bar)) ** 2, FEWEST_FOR_TEST) / 25)
