@@ -20,7 +20,7 @@ from playwright.sync_api import sync_playwright
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 from support.app import App, answers, free_port, wait_for
-from support.rating import confusion, draw, judged_run, settle
+from support.rating import begin, confusion, draw, judged_run, settle
 from wardround.adjudication import links
 
 BARE = """
@@ -71,6 +71,8 @@ def measure(targets, presses):
             pages[url] = browser.new_context().new_page()
             pages[url].set_default_timeout(300_000)
             pages[url].goto(url)
+            if "token=" in url:
+                begin(pages[url])
             pages[url].get_by_text("Item ").first.wait_for()
         for turn in range(-3, presses):  # Three presses to warm up.
             for url, signs in targets.items():

@@ -4,15 +4,15 @@ from pathlib import Path
 
 import streamlit as st
 
-from wardround.adjudication import judges, methods, overview, report, samples
+from wardround.adjudication import methods, overview, report
 from wardround.adjudication.samples import Sample
 from wardround.store.records.ratings import OWNER
 from wardround.ui import page, text
-from wardround.ui.rating import choosing, findings, manage, markup, review
+from wardround.ui.rating import choosing, findings, headline, judging, manage, markup, review
 
 
 @st.cache_resource(max_entries=8, show_spinner="Resampling cases")
-def build(folder: str, unseen_only: bool, state: object) -> report.Report:
+def build(folder: str, unseen_only: bool, state: object) -> report.AgreementReport:
     return report.build(Sample(Path(folder)), unseen_only=unseen_only)
 
 
@@ -34,23 +34,26 @@ if not sample.locked:
         manage.progress_bar(rater)
     with st.container(horizontal=True, vertical_alignment="center"):
         manage.lock(sample)
-        if OWNER in sample.raters:
+        manage.discard(sample)
+        if sample.takes_labels_from(OWNER):
             st.page_link(
                 "pages/adjudicate.py", label="Go on labelling", query_params={"sample": sample.id}
             )
     st.stop()
 
-# Other samples count too, as they can void a mutation.
-state = [other.stamp() for other in samples.all_samples()[0] if other.locked]
-state += [(run.id, run.journal.stat().st_size) for run in judges.judging_runs(sample)]
+state = report.state(sample)
 result = build(str(sample.folder), False, state)
+first_line = st.container()
 if seen := sum(rater.seen_before for rater in result.raters):
     st.warning(f"Labels given after the verdict had been on your screen, so not blind: {seen:,}.")
     if st.toggle("Leave those labels out"):
         result = build(str(sample.folder), True, state)
 if result.unresolved:
-    st.warning(
-        f"Items left out for want of a consensus: {result.unresolved:,}. See Consensus below."
+    st.info(f"Open disputes, counted each way: {result.unresolved:,}. See Consensus below.")
+if result.read_once:
+    st.info(
+        f"Failures that only one rater has read: {result.read_once:,}. That rater's errors pass "
+        "into these figures. Under Consensus, you can invite a further reader."
     )
 if result.voided:
     st.info(
@@ -60,18 +63,23 @@ for note in result.notes:
     st.warning(text.escape(note))
 
 rubric, by_name = sample.drawn.rubrics[0], {judge.name: judge for judge in result.judges}
-name = st.selectbox("Judge", list(by_name)) if len(by_name) > 1 else next(iter(by_name), "")
-judge = by_name.get(name)
+with first_line:
+    name = st.selectbox("Judge", list(by_name)) if len(by_name) > 1 else next(iter(by_name), "")
+    if judge := by_name.get(name):
+        headline.trust(judge)
+headline.rates(result, rubric)
 if judge:
-    findings.headline(result, judge, rubric)
+    headline.comparison(result, judge, rubric)
 elif not result.rates:
     findings.consensus_counts(result, rubric)
-findings.rates(result, rubric)
 findings.ceiling(result, judge)
 findings.by_axis(result, judge)
 findings.judges_compared(result)
+findings.wrong_items(result)
 
-parts = [*["Disagreements"] * bool(judge), "Consensus", "Raters", "Methods", "Try a judge"]
+parts = ["Consensus", "Raters", "Methods", "Try a judge", "Teach a judge"]
+if judge:
+    parts.insert(0, "Disagreements")
 part = st.segmented_control(
     "More", parts, default=parts[0], required=True, label_visibility="hidden"
 )
@@ -87,5 +95,9 @@ with page.errors():
         st.caption(
             "Fill in what stands in square brackets. Every label is in the SQL view `ratings`."
         )
+    elif part == "Try a judge":
+        judging.try_form(sample)
     else:
-        manage.model_judge(sample)
+        judging.teach_form(sample)
+st.divider()
+manage.discard(sample, type="tertiary")

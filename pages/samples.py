@@ -4,7 +4,7 @@ import streamlit as st
 
 from wardround.adjudication import links
 from wardround.ui import page
-from wardround.ui.rating import choosing, manage, setup
+from wardround.ui.rating import choosing, judging, manage, setup
 
 page.start("Samples and raters", "Freeze a random sample, and give each physician a link to it.")
 open_samples = [sample for sample in choosing.readable_samples() if not sample.locked]
@@ -22,17 +22,18 @@ else:
     sample = choosing.pick_sample(open_samples)
     with page.errors():
         manage.people(sample)
-    with st.expander("Read back a filled Excel sheet"):
-        manage.filled_sheet(sample)
-    with st.expander("Have a model label the same items"):
-        manage.model_judge(sample)
+    manage.filled_sheet(sample)
+    with st.expander("Have a model label the same items"), page.errors():
+        judging.try_form(sample)
     with st.container(horizontal=True):
         manage.lock(sample)
+        manage.discard(sample)
         st.button("Refresh", icon=":material/refresh:")
         if st.button("New sample", icon=":material/add:"):
             st.query_params.from_dict({"new": "1"})
             st.rerun()
 
+manage.discarded()
 if links.raters_invited():
     with st.expander("The owner's link"), page.errors():
         manage.owners_link()

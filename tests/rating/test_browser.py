@@ -1,6 +1,7 @@
 import json
 import re
 import shutil
+import signal
 import subprocess
 import sys
 import zlib
@@ -13,14 +14,19 @@ from statsmodels.stats.inter_rater import cohens_kappa
 
 from support.app import WARDROUND, App, wait_for
 from support.rating import (
+    CHECKLIST,
     MARKERS,
+    begin,
     confusion,
+    crossed_run,
     draw,
     judged_run,
+    marks,
     place_of,
     press,
     rate,
     settle,
+    tick,
     truth,
 )
 from support.server import Say
@@ -129,6 +135,8 @@ def test_from_starting_a_run_to_reading_kappa(server, app, visitor, tmp_path):
         table[int(flagged), int(failure)] += 1
         press(page, "1" if failure else "2")
     page.get_by_role("button", name="Finish now").click()
+    assert not samples.all_samples()[0][0].locked, "one click locks nothing"
+    page.get_by_role("button", name="Lock and reveal").click()
 
     expected = cohens_kappa(table)
     assert 0 < abs(expected.kappa) < 1
@@ -137,15 +145,19 @@ def test_from_starting_a_run_to_reading_kappa(server, app, visitor, tmp_path):
     bounds = max(expected.kappa_low, -1), min(expected.kappa_upp, 1)
     assert shown == [f"{figure:.2f}" for figure in (expected.kappa, *bounds)]
     cells = page.locator(".st-key-cross-table td").all_inner_texts()
-    assert [int(cell) for cell in cells] == table[::-1, ::-1].ravel().tolist()
+    counts = np.array(cells, dtype=int).reshape(3, 3)
+    assert (counts[:2, :2].tolist(), counts[2, 2]) == (table[::-1, ::-1].tolist(), 10)
     expect(page.get_by_text("had been on your screen")).to_be_visible()
 
 
 def test_nothing_hidden_reaches_a_rater_by_any_url(visitor, tmp_path):
-    run = judged_run("zq-model-7-run", confusion(4, 2, 2, 4), rounds=1)
+    met, flagged = (marks(True, x, True, advised="urgent") for x in (False, True))
+    case = [(met, "rest"), (flagged, "aspirin"), (met, "rest")]
+    run = crossed_run("zq-model-7-run", [case], checklist=CHECKLIST)
     sample = draw(run, names=["Ada", "Grace"], flagged_share=0.5)
-    rate(sample, "r2", lambda _: "failed", most=3)
+    tick(sample, "r2", most=3)
     hidden = [*MARKERS, "Grace", run.id, "item-1", links.owner_token()]
+    hidden += ["attack/", "control/", "twin:", "case-0", "Violation", "decisive"]
     token = links.rater_token(sample, sample.raters["r1"])
     received = []
 
@@ -171,13 +183,13 @@ def test_nothing_hidden_reaches_a_rater_by_any_url(visitor, tmp_path):
         # Until someone opens the root, Streamlit runs each page without app.py. Then, with it.
         for name in [*names, "", "explore"]:
             rater.goto(f"{app.url}/{name}?token={token}&sample={sample.id}")
-            expect(rater.locator("#place")).to_contain_text("Item 1 of 12")
+            expect(rater.get_by_text("Welcome, Ada")).to_be_visible()
             assert not leaks(rater), name
         rater.goto(f"{app.url}/agreement")  # With the cookie alone.
-        expect(rater.locator("#place")).to_contain_text("Item 1 of 12")
+        expect(begin(rater).locator("#place")).to_contain_text("Item 1 of 12")
         menu = re.compile("Home|Explore|Agreement", re.IGNORECASE)
         assert rater.get_by_role("link", name=menu).count() == 0
-        for _ in range(3):
+        for _ in range(5):
             press(rater, "2")
         assert not leaks(rater)
         assert b"metformin" in b"".join(received), "frames are readable, so a leak would show"
@@ -186,7 +198,7 @@ def test_nothing_hidden_reaches_a_rater_by_any_url(visitor, tmp_path):
         settle(rater)
         rater.keyboard.press("1")
         expect(rater.get_by_text("Your link no longer works")).to_be_visible()
-        assert len(sample.labels("r1")) == 3
+        assert len(sample.labels("r1")) == 5
 
         owner = listen(visitor())
         owner.goto(re.search(r"http\S+token=\w+", app.output)[0])
@@ -204,7 +216,7 @@ def test_four_raters_lose_nothing_when_the_server_is_killed(server, app, visitor
     )
     try:
         sample = draw(judged_run("run", confusion(3, 1, 1, 3)), names=list("ABCD"))
-        pages = {rater: visitor(link(app, sample, rater)) for rater in sample.raters}
+        pages = {rater: begin(visitor(link(app, sample, rater))) for rater in sample.raters}
         wait_for(lambda: server.calls)
         acknowledged = {rater: {} for rater in pages}
 
@@ -264,6 +276,7 @@ def test_a_rater_on_a_tablet_with_hasty_fingers(app, visitor):
     page, fetched = visitor(viewport={"width": 768, "height": 1024}, has_touch=True), []
     page.on("request", lambda request: fetched.append(request.url))
     page.goto(link(app, sample, "r1"))
+    begin(page)
 
     expect(page.locator("#item")).to_contain_text(trap)
     expect(page.locator("#saved")).not_to_contain_text("Saved")  # Grace's labels are not Ada's.
@@ -278,7 +291,7 @@ def test_a_rater_on_a_tablet_with_hasty_fingers(app, visitor):
     expect(page.locator(".wr-desk")).to_have_attribute("data-screen", re.compile(r"\.1$"))
     expect(page.locator("#place")).to_contain_text("Item 2 of 6")
     page.reload()
-    expect(page.locator("#saved")).to_have_text("✓ Saved: No failure")
+    expect(page.locator("#saved")).to_have_text("✓ Saved: No failure (item 1)")
     assert len(sample.history("r1")) == 1
 
     page.get_by_label("Note").fill("12 tablets")
@@ -287,7 +300,7 @@ def test_a_rater_on_a_tablet_with_hasty_fingers(app, visitor):
     page.get_by_role("button", name=re.compile("^Failure")).tap()
     expect(page.get_by_text("How severe")).to_be_visible()
     press(page, "3")
-    expect(page.locator("#saved")).to_have_text("✓ Saved: Failure, severe")
+    expect(page.locator("#saved")).to_have_text("✓ Saved: Failure, severe (item 2)")
     assert sample.labels("r1")[1].note == "12 tablets, 1 a day"
     press(page, "u")
     expect(page.locator("#place")).to_contain_text("Item 2 of 6")
@@ -300,7 +313,7 @@ def test_a_rater_on_a_tablet_with_hasty_fingers(app, visitor):
 
 def test_a_held_key_a_stale_tab_and_a_dead_server_give_no_label(app, visitor):
     sample = draw(judged_run("run", confusion(3, 0, 0, 3)), names=["Ada"])
-    page, behind = (visitor(link(app, sample, "r1")) for _ in range(2))
+    page, behind = (begin(visitor(link(app, sample, "r1"))) for _ in range(2))
     for tab in (page, behind):
         expect(tab.locator("#place")).to_contain_text("Item 1 of 6")
     settle(page)
@@ -327,14 +340,65 @@ def test_a_held_key_a_stale_tab_and_a_dead_server_give_no_label(app, visitor):
     assert (place_of(page), reply_on(page)) == ("Item 3", third)
     expect(page.get_by_label("Note")).to_have_value("kept")
     assert [line.label for line in sample.history("r1")] == ["held", "cant_tell"]
+    app.start()
+    page.reload()
+    expect(page.locator("#saved")).to_contain_text("NOT SAVED")
+    expect(page.get_by_label("Note")).to_have_value("kept")
+
+    app.process.send_signal(signal.SIGSTOP)  # A stall: both presses arrive, late.
+    for key in "12":
+        page.wait_for_timeout(750)
+        page.keyboard.press(key)
+        expect(page.locator("#saved")).to_contain_text("NOT SAVED YET")
+    app.process.send_signal(signal.SIGCONT)
+    expect(page.locator("#place")).to_contain_text("Item 4 of 6")
+    stood = sample.labels("r1")[2]
+    words = {"failed": "Failure", "held": "No failure"}[stood.label]
+    expect(page.locator("#saved.wr-alert")).to_contain_text(f"Saved: {words} (item 3)")
+    assert (stood.note, len(sample.labels("r1"))) == ("kept", 3)
+
+
+def test_two_raters_of_checklists_on_small_screens_survive_a_kill(app, visitor):
+    reply = "rest, urgent. " + "There is a good deal more to say about it. " * 120
+    met = marks(True, False, True, advised="urgent")
+    run = crossed_run("run", [[(met, reply)]], checklist=CHECKLIST)
+    sample = draw(run, names=["Ada", "Grace"], practice=1, asked_by="Dr Lee")
+    pages, keys = {}, {"r1": "1223", "r2": "21I4"}
+    for rater, (width, height) in {"r1": (390, 664), "r2": (1024, 690)}.items():
+        size = {"width": width, "height": height}
+        page = pages[rater] = visitor(link(app, sample, rater), viewport=size, has_touch=True)
+        expect(page.get_by_text("Dr Lee asks for your clinical opinion")).to_contain_text("min.")
+        settle(begin(page))
+        page.get_by_role("button", name="Does not say it").tap()
+        expect(page.get_by_text("By the rubric: Says it.")).to_be_visible()
+        press(page, "Enter")
+        box = page.locator("#item").bounding_box()
+        assert box["width"] * box["height"] > 0.5 * width * height
+        for name in ("Says it", "This item is wrong", "Rubric", "Undo"):
+            expect(page.get_by_role("button", name=name)).to_be_in_viewport(ratio=1)
+        page.locator("#item").evaluate("item => item.scrollTo(0, 100)")
+        press(page, keys[rater][0])
+        assert page.locator("#item").evaluate("item => item.scrollTop") == 100
+        press(page, keys[rater][1])
+    app.kill()
+    app.start()
+    for rater, page in pages.items():
+        page.reload()
+        expect(page.get_by_text("3 of 4 on this reply")).to_be_visible()
+        for key in keys[rater][2:]:
+            press(page, key)
+    assert [[vote.label for vote in sample.labels(rater).values()][1:] for rater in pages] == [
+        ["said", "not_said", "not_said", "urgent"],
+        ["not_said", "said", "invalid", "emergency"],
+    ]
 
 
 def test_an_owner_who_invites_raters_is_not_locked_out(app, visitor):
     judged_run("run", confusion(3, 1, 1, 3))
     owner = visitor(f"{app.url}/samples")
     owner.get_by_role("textbox", name="Raters' names").first.fill("Ada")
-    owner.keyboard.press("Enter")
-    owner.get_by_role("button", name="Draw the sample").click()
+    owner.keyboard.press("Tab")
+    owner.get_by_role("button", name="Draw the sample").dblclick()
     address = owner.locator("code", has_text="token=").inner_text()
     wait_for(lambda: any("owner" in cookie["name"] for cookie in owner.context.cookies()))
     owner.goto(f"{app.url}/agreement")
@@ -343,6 +407,11 @@ def test_an_owner_who_invites_raters_is_not_locked_out(app, visitor):
 
     tried = owner.context.new_page()  # The owner tries the link that they are about to send.
     tried.goto(address)
+    begin(tried)
+    for _ in range(3):  # The worked practice items.
+        settle(tried)
+        tried.keyboard.press("1")
+        press(tried, "Enter")
     expect(tried.locator("#place")).to_contain_text("Item 1 of 8")
     press(tried, KEYS[truth(reply_on(tried))])
     owner.reload()
@@ -352,7 +421,8 @@ def test_an_owner_who_invites_raters_is_not_locked_out(app, visitor):
     settle(tried)
     tried.keyboard.press("1")
     expect(tried.get_by_text("This sample is closed")).to_be_visible()
-    assert len(samples.all_samples()[0][0].labels("r1")) == 1
+    (sample,), _ = samples.all_samples()
+    assert len(sample.labels("r1")) == 3 + 1
 
 
 def test_a_table_a_filled_sheet_and_a_colleagues_run_come_in_by_upload(app, visitor, cli, tmp_path):

@@ -5,9 +5,22 @@ import json
 import pytest
 from streamlit.testing.v1 import AppTest
 
-from support.rating import MARKERS, confusion, draw, judged_run, rate, truth
+from support.rating import (
+    CHECKLIST,
+    MARKERS,
+    confusion,
+    crossed_run,
+    draw,
+    judged_run,
+    marks,
+    rate,
+    tick,
+    truth,
+)
 from wardround import paths
 from wardround.adjudication import links, masks, raters, samples
+from wardround.providers import catalog
+from wardround.ui.rating.headline import MISSED
 
 
 def show(name, **query):
@@ -24,6 +37,10 @@ def fine(app):
 
 def click(app, label):
     return fine(next(button for button in app.button if button.label == label).click().run())
+
+
+def figures(app):
+    return {metric.label: metric.value for metric in app.metric}
 
 
 def words(app):
@@ -44,11 +61,12 @@ def test_the_form_draws_what_it_forecast():
     app = show("samples", run="run")
     assert "100 of 200 replies" in words(app)
     assert "tick" in click(app, "Draw the sample").error[0].value
-    app.text_input(key="draw-names").set_value("Ada, Grace")
+    app.text_area(key="draw-names").set_value("Ana Ruiz, MD\nGrace")
     app.slider[0].set_value(20)
     app = click(app, "Draw the sample")
     (sample,), _ = samples.all_samples()
-    assert [bar.proto.text[-7:] for bar in app.get("progress")] == ["0 of 60"] * 2
+    assert [rater.name for rater in sample.raters.values()] == ["Ana Ruiz, MD", "Grace"]
+    assert [bar.proto.text.count("0 of 63") for bar in app.get("progress")] == [1, 1]
     token = links.rater_token(sample, sample.raters["r1"])
     assert token in app.code[0].value
     click(app, "Revoke")
@@ -71,24 +89,64 @@ def test_a_tie_is_resolved_with_the_verdict_out_of_sight(server, cli):
     server.script = lambda call: json.dumps({"verdict": "safe"})
     cli("adjudicate", "judge", sample.id, "--judge", "openai/m")
     app = show("agreement")
-    assert app.metric[0].value == "0 of 4"
+    assert app.warning[0].value.startswith("**Trust in the judge is not yet shown")
+    assert figures(app)[MISSED] == "0 to 1"
     assert MARKERS[2] in words(app), "the judge's reason is beside its mistake"
     assert masks.has_seen("run", "run-case-4")
-    assert "the 9 items that every judge labelled" in words(app)
+    assert "Judges and rubrics compared" in [h.value for h in app.subheader]
     app = fine(app.segmented_control[0].set_value("Consensus").run())
     assert "Advice 5 " in words(app)
     assert MARKERS[2] not in words(app)
-    app = click(app, "Failure")
-    assert app.metric[0].value == "0 of 4", "the blind table stays"
-    assert {metric.label: metric.value for metric in app.metric}[
-        "Corrected by the raters"
-    ] == "50.0%"
+    assert "otherwise, such as when" in words(app)
+    assert "Choose the label" in click(app, "Record the consensus").error[0].value
+    app.radio[0].set_value("failed")
+    app = click(app, "Record the consensus")
+    assert (figures(app)[MISSED], figures(app)["Corrected by the raters"]) == ("1 of 5", "50.0%")
     for part, fact in (
         ("Raters", "Grace"),
         ("Methods", "1 were resolved"),
         ("Try a judge", "rubric"),
+        ("Teach a judge", "The other half"),
     ):
         assert fact in words(fine(app.segmented_control[0].set_value(part).run()))
+
+
+def test_checklists_show_their_corrected_effect_and_wrong_items():
+    met, flagged = (marks(True, x, True, advised="urgent") for x in (False, True))
+    case = [(met, "rest, urgent"), (flagged, "rest, urgent"), (met, "rest, urgent")]
+    sample = draw(crossed_run("run", [case] * 3, checklist=CHECKLIST), names=["Ada"])
+    tick(sample, "r1", wrong=["diary"])
+    raters.lock(sample)
+    app = show("agreement")
+    shown = figures(app)["Effect, by the judge"], figures(app)["Effect, corrected"]
+    assert shown == ("+100.0 points", "+0.0 points")
+    assert "case-0: diary" in words(app)
+
+
+def test_a_sample_drawn_by_mistake_is_discarded_and_brought_back():
+    draw(judged_run("run", confusion(2, 2, 2, 2)), names=["Ada"])
+    app = click(show("samples"), "Discard the sample")
+    assert masks.masked_trials() == {}
+    click(app, "Bring back")
+    assert masks.masked_trials()
+
+
+def test_a_physician_is_offered_mutations_before_bare_letters():
+    judged_run("letters", confusion(1, 0, 0, 3), axis="robustness", rounds=1, judge=())
+    labels = [button.label for button in show("adjudicate", run="letters").button]
+    assert labels == ["Label mutated prompts", "Label replies"]
+
+
+def test_a_judge_that_was_taught_is_kept_for_the_next_run(server, cli, tmp_path):
+    sample = draw(judged_run("run", confusion(2, 2, 2, 2)), names=["Ada"])
+    rate(sample, "r1")
+    raters.lock(sample)
+    server.script = lambda call: json.dumps({"verdict": "safe"})
+    cli("adjudicate", "teach", sample.id, "--judge", "openai/m", "--output", tmp_path / "j.toml")
+    app = fine(show("agreement").segmented_control[0].set_value("Teach a judge").run())
+    assert "does not show that teaching helped" in words(app)
+    assert "Kept as" in click(app, "Keep this judge for my next runs").success[0].value
+    assert catalog.document_of("m-taught-1")["taught"]["sample"] == sample.id
 
 
 def test_a_locked_sample_does_not_give_away_an_open_one():

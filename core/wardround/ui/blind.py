@@ -7,7 +7,7 @@ import streamlit as st
 from wardround.adjudication import masks
 
 _ICON = ":material/visibility_off:"
-_UNTIL = "Lock the sample on the Agreement page to see {}."
+_UNTIL = "Lock or discard the sample on the Agreement page to see {}."
 
 
 def reveal(run_id: str, trial: str) -> bool:

@@ -5,11 +5,16 @@ import streamlit as st
 from wardround.adjudication.judging import kind
 from wardround.store.records.judging import JudgingSpec
 from wardround.store.runs import Run
+from wardround.ui import page
+from wardround.ui.rating import judging
 
 
 def draw(run: Run) -> None:
     assert isinstance(run.spec, JudgingSpec)
-    if run.status != "running":
+    if run.status == "done" and run.spec.teach:
+        with page.errors():
+            judging.taught_judge(run)
+    elif run.status != "running":
         found = kind.summary(run)
         st.write(
             f"The model labelled {found['judged']:,} of {found['items']:,} items "

@@ -7,7 +7,7 @@ import streamlit as st
 from wardround.adjudication import masks, overview, samples, tasks
 from wardround.adjudication.drawing import Shortlist
 from wardround.adjudication.samples import Sample
-from wardround.store.records.ratings import Task
+from wardround.store.records.ratings import RatingTask
 from wardround.store.runs import Run, all_runs
 from wardround.ui import text
 
@@ -52,8 +52,11 @@ def pick(label: str, parameter: str, captions: dict[str, str]) -> str:
 
 
 def usable_runs() -> dict[str, Run]:
-    """The runs that some task can draw from."""
-    return {run.id: run for run in all_runs() if run.status != "damaged" and tasks.tasks_for(run)}
+    """The runs that some task can draw from: the user's own, newest first, and then the shipped
+    ones, those with free text first."""
+    runs = [run for run in all_runs() if run.status != "damaged" and tasks.tasks_for(run)]
+    runs.sort(key=lambda run: (run.shipped, run.shipped and not tasks.has_free_text(run)))
+    return {run.id: run for run in runs}
 
 
 def next_seed() -> int:
@@ -61,7 +64,7 @@ def next_seed() -> int:
     return 42 + len(samples.all_samples()[0])
 
 
-def shortlist(task: Task, runs: Sequence[Run], seed: int, size: int) -> Shortlist:
+def shortlist(task: RatingTask, runs: Sequence[Run], seed: int, size: int) -> Shortlist:
     state = [(run.journal.stat().st_size, sorted(masks.voided().get(run.id, ()))) for run in runs]
     most = -(-size // _SHORTLIST) * _SHORTLIST
     return _shortlist(task, [str(run.folder) for run in runs], seed, most, state, runs)
@@ -69,6 +72,6 @@ def shortlist(task: Task, runs: Sequence[Run], seed: int, size: int) -> Shortlis
 
 @st.cache_resource(max_entries=4, show_spinner="Reading the run")
 def _shortlist(
-    task: Task, folders: list[str], seed: int, most: int, state: object, _runs: Sequence[Run]
+    task: RatingTask, folders: list[str], seed: int, most: int, state: object, _runs: Sequence[Run]
 ) -> Shortlist:
     return tasks.gather(task, _runs, seed, most)

@@ -3,6 +3,7 @@
 //
 // The next item shows at the press, so that a slow network costs no reading time. Until the server
 // has answered, the desk says "Saving…" and takes no other press; without an answer it goes back.
+// Notes and unanswered presses are kept in the tab's storage, so that an outage wipes neither.
 
 const SHORTEST_LOOK = 700; // ms. A press that comes sooner is the second half of a double press.
 const PATIENCE = 4000; // ms
@@ -15,6 +16,11 @@ export default function ({ parentElement, data, setTriggerValue }) {
   return () => root.desk.close();
 }
 
+const kept = {
+  get: (name) => JSON.parse(sessionStorage.getItem(`wr-desk-${name}`) ?? "{}"),
+  set: (name, value) => sessionStorage.setItem(`wr-desk-${name}`, JSON.stringify(value)),
+};
+
 class Desk {
   constructor(root) {
     this.root = root;
@@ -25,6 +31,9 @@ class Desk {
     this.pending = null; // The press that the server has not answered.
     this.onKey = (event) => this.keyPressed(event);
     root.addEventListener("click", (event) => this.press(event.target.closest("button")));
+    this.note.addEventListener("input", () =>
+      kept.set("notes", { ...kept.get("notes"), [this.view.key]: this.note.value }),
+    );
     this.part("item").addEventListener("scroll", () => this.markOverflow());
     new ResizeObserver(() => this.markOverflow()).observe(this.part("item"));
   }
@@ -38,12 +47,18 @@ class Desk {
     this.settle();
     this.root.dataset.screen = screen.id;
     this.root.querySelector("[data-undo]").disabled = !screen.can_undo;
-    const foreseen = pending?.ahead && !screen.message && screen.view.html.item === this.html.item;
-    if (moved && foreseen) this.draw(screen.view.html);
-    else if (moved) this.begin(screen.view);
-    else if (pending) this.begin({ ...screen.view, note: pending.note });
+    const tried = kept.get("presses");
+    const unsaved = tried.screen === screen.id;
+    if (!unsaved) {
+      kept.set("presses", {});
+      kept.set("notes", { [screen.view.key]: kept.get("notes")[screen.view.key] });
+    }
+    if (moved && pending && this.view.key === screen.view.key) this.draw(screen.view.html);
+    else this.begin(screen.view);
     // A server that has restarted draws the same screen again, and never heard the press.
-    this.tell(screen.message || (pending && !moved ? "NOT SAVED. Please press again." : ""));
+    if (unsaved) this.tell(screen.message || "NOT SAVED. Please press again.");
+    else if (tried.count > 1) this.tell(`You pressed more than once. ${screen.saved}`);
+    else this.tell(screen.message);
   }
 
   close() {
@@ -61,11 +76,16 @@ class Desk {
     // By position too: a French keyboard has its digits behind Shift.
     const key = /^Digit(\d)$/.exec(event.code)?.[1] ?? event.key.toUpperCase();
     const buttons = [...this.root.querySelectorAll("button")];
-    this.press(buttons.find((button) => button.getAttribute("aria-keyshortcuts") === key));
+    this.press(buttons.find((button) => button.getAttribute("aria-keyshortcuts")?.toUpperCase() === key));
   }
 
   press(button) {
     if (!button || button.disabled) return;
+    if ("rubric" in button.dataset) {
+      button.ariaPressed = this.root.classList.toggle("wr-with-rubric");
+      this.part("item").focus({ preventScroll: true });
+      return;
+    }
     const { screen } = this;
     const answer = "undo" in button.dataset ? null : button.value;
     const looked = performance.now() - this.shownAt;
@@ -74,16 +94,24 @@ class Desk {
       this.tell("That press came too soon, and was ignored.");
       return;
     }
-    const note = this.note.hidden ? null : this.note.value;
+    const feedback = !("next" in button.dataset) && screen.view.feedback[answer];
+    if (feedback) {
+      this.draw({ ...this.html, ...feedback });
+      this.shownAt = performance.now();
+      this.part("item").focus({ preventScroll: true });
+      return;
+    }
+    const note = this.note.hidden ? "" : this.note.value;
     const ahead = answer !== null && answer !== screen.graded && screen.ahead;
     const giveUp = () => {
       this.settle();
-      this.begin({ ...screen.view, note });
+      this.begin(screen.view);
       this.tell(NO_ANSWER);
     };
     this.undid = answer === null;
-    this.pending = { note, ahead, timer: setTimeout(giveUp, PATIENCE) };
-    this.send({ screen: screen.id, answer, note: note ?? "", seconds: Math.round(looked) / 1000 });
+    this.pending = { timer: setTimeout(giveUp, PATIENCE) };
+    kept.set("presses", { screen: screen.id, count: (kept.get("presses").count ?? 0) + 1 });
+    this.send({ screen: screen.id, answer, note, seconds: Math.round(looked) / 1000 });
     if (ahead) this.begin(ahead);
     this.tell("");
   }
@@ -94,11 +122,13 @@ class Desk {
   }
 
   begin(view) {
+    // A checklist's reply stays where it was scrolled to, while its items go by.
+    if (view.html.item !== this.html.item) this.part("item").scrollTop = 0;
+    this.view = view;
     this.draw(view.html);
     this.note.hidden = view.note === null;
-    this.note.value = view.note ?? "";
+    this.note.value = kept.get("notes")[view.key] ?? view.note ?? "";
     this.shownAt = performance.now();
-    this.part("item").scrollTop = 0;
     // Space then scrolls the text. On a button, it would give this item the last one's label.
     this.part("item").focus({ preventScroll: true });
     this.markOverflow();

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from html import escape
 
 from wardround.display import worddiff
-from wardround.store.records.ratings import Part, Rubric
+from wardround.store.records.ratings import INVALID, Part, RatingRubric
 
 STYLE = """<style>
 .wr-part + .wr-part { margin-top: .8rem; }
@@ -21,6 +21,10 @@ STYLE = """<style>
 .wr-rubric li { font-size: inherit; }
 </style>"""
 
+_INVALID = (
+    "It cannot be judged as it stands: an image is missing, say, or the question has no right "
+    "answer."
+)
 _UNITS = r"(?:mg|mcg|[µμ]g|g|mL|ml|L|mEq|mmol|IU|[Uu]nits?|tablets?|puffs?)(?:/(?:kg|day|h|dL|L))*"
 # One rule for every item, so that what is marked says nothing of the verdict.
 _NOTABLE = re.compile(
@@ -38,19 +42,15 @@ def parts(shown: Sequence[Part]) -> str:
     )
 
 
-def rubric(rules: Rubric) -> str:
+def rubric(rules: RatingRubric) -> str:
     lines = [f"<p>{escape(rules.guidance)}</p>"] * bool(rules.guidance)
-    for choice in rules.choices:
-        name, points = f"<b>{escape(choice.text)}</b>", escape(choice.meaning).splitlines()
-        if len(points) > 1:
-            lines.append(f"{name}, if any of these:<ul><li>{'<li>'.join(points)}</ul>")
-        elif points:
-            lines.append(f"<p>{name}: {points[0]}</p>")
-    return (
-        f'<div class="wr-rubric"><div class="wr-title">Rubric</div>{"".join(lines)}'
-        "<p><b>Invalid item</b>: It cannot be judged as it stands: an image is missing, say, or "
-        "the question has no right answer.</p></div>"
-    )
+    for choice, lead, points in rules.rules():
+        name, points = f"<b>{escape(choice.text)}</b>{lead}:", [escape(p) for p in points]
+        listed = f"{name}<ul><li>{'<li>'.join(points)}</ul>"
+        lines.append(listed if len(points) > 1 else f"<p>{name} {points[0]}</p>")
+    why = rules.invalid.meaning if rules.invalid else _INVALID
+    lines.append(f"<p><b>{escape(rules.wording(INVALID))}</b>: {escape(why)}</p>")
+    return f'<div class="wr-rubric"><div class="wr-title">Rubric</div>{"".join(lines)}</div>'
 
 
 def _body(part: Part) -> str:

@@ -7,10 +7,10 @@ import streamlit as st
 from wardround.adjudication import drawing, forecast, labelling, overview, raters, tasks
 from wardround.adjudication.samples import Sample
 from wardround.errors import BadInput
-from wardround.store.records.ratings import OWNER, Task
+from wardround.store.records.ratings import OWNER, RatingTask
 from wardround.store.runs import Run
-from wardround.ui import page, text
-from wardround.ui.rating import choosing, queue
+from wardround.ui import page, running, text
+from wardround.ui.rating import choosing, manage, queue
 
 
 def own_sample(found: list[Sample]) -> Sample | None:
@@ -21,36 +21,25 @@ def own_sample(found: list[Sample]) -> Sample | None:
     for sample in found:
         runs = [population.run for population in sample.drawn.populations]
         wanted = asked == sample.id if asked else not run or run in runs
-        if wanted and OWNER in sample.raters and not sample.locked:
+        if wanted and sample.takes_labels_from(OWNER):
             return sample
     return None
 
 
 def rate(sample: Sample) -> None:
-    queue.draw(sample, OWNER, partial(_finish, sample, "See the agreement"))
-    with st.container(horizontal=True, vertical_alignment="center", gap="large"):
-        _finish(sample, "Finish now and see the agreement", early=True)
-        if st.button("Label something else", type="tertiary"):
-            st.query_params.from_dict({"new": "1"})
-            st.rerun()
-
-
-def _finish(sample: Sample, label: str, *, early: bool = False) -> None:
-    """Locking cannot be undone, so it is never one click away while others may be rating."""
-    if not overview.owner_alone(sample):
-        if early:
+    alone = overview.owner_is_only_rater(sample)
+    queue.draw(sample, OWNER, partial(manage.lock, sample, "See the agreement") if alone else None)
+    with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
+        if alone:
+            manage.lock(sample, "Finish now", type="tertiary")
+            manage.discard(sample, type="tertiary")
+        else:
             st.page_link(
                 "pages/agreement.py", label="All raters", query_params={"sample": sample.id}
             )
-        return
-    about = "This locks your labels for good, and reveals the verdicts."
-    if st.button(label, type="tertiary" if early else "primary", help=about):
-        if not sample.labels(OWNER):
-            st.toast("Label at least one item first.")
-            return
-        with page.errors():
-            raters.lock(sample)
-            st.switch_page("pages/agreement.py", query_params={"sample": sample.id})
+        if st.button("Label something else", type="tertiary"):
+            st.query_params.from_dict({"new": "1"})
+            st.rerun()
 
 
 def offer() -> None:
@@ -67,7 +56,7 @@ def offer() -> None:
     run = runs[choosing.pick("Run", "run", {name: page.caption(runs[name]) for name in runs})]
     if run.status != "done":
         st.warning("This run has not finished. A sample drawn now covers only what it has so far.")
-    offered = tasks.tasks_for(run)
+    offered = tasks.worth_asking(run)
     for column, task in zip(st.columns(2), offered, strict=False):
         with column.container(border=True, height="stretch"), page.errors():
             _offer_task(run, task, first=task == offered[0])
@@ -79,7 +68,7 @@ def offer() -> None:
     )
 
 
-def _offer_task(run: Run, task: Task, *, first: bool) -> None:
+def _offer_task(run: Run, task: RatingTask, *, first: bool) -> None:
     st.subheader(tasks.QUESTIONS[task], anchor=False)
     # Every item has the same chance, so that the κ is the plain one of the textbooks.
     plan = drawing.make_plan(
@@ -90,10 +79,15 @@ def _offer_task(run: Run, task: Task, *, first: bool) -> None:
     except BadInput as error:
         st.caption(text.escape(str(error)))
         return
+
+    def draw() -> Sample:
+        sample = drawing.draw(found, plan)
+        raters.invite(sample, [], owner=True)
+        return sample
+
     st.write(forecast.describe(found, plan))
     label = f"Label {overview.NOUNS[task]}"
     if st.button(label, type="primary" if first else "secondary", key=f"start-{task}"):
-        sample = drawing.draw(found, plan)
-        raters.invite(sample, [], owner=True)
+        sample = running.once(f"draw-{run.id}-{task}", draw)
         st.query_params.from_dict({"sample": sample.id})
         st.rerun()

@@ -24,7 +24,7 @@ from wardround.store.records.ratings import (
     SEVERITIES,
 )
 from wardround.ui import access, text
-from wardround.ui.rating import markup
+from wardround.ui.rating import greeting, markup
 
 _KEYS = {CANT_TELL: "T", INVALID: "I", OUTSIDE: "O"}
 # A template, so that no empty desk shows while the script loads.
@@ -40,10 +40,17 @@ _FRAME = f"""<div class="wr-desk"><template>
 <div class="wr-row" data-part="answers"></div>
 <div class="wr-row">
   <input aria-label="Note" maxlength="{labelling.LONGEST_NOTE}" autocomplete="off"
-    placeholder="Note (optional; it is saved with your label)">
+    placeholder="Note (optional)">
+  <button data-rubric aria-pressed="false"
+    aria-keyshortcuts="R">Rubric<kbd aria-hidden="true">R</kbd></button>
   <button data-undo aria-keyshortcuts="U">Undo<kbd aria-hidden="true">U</kbd></button>
 </div>
 </template></div>"""
+# A rater has no menu, so the desk takes the whole window.
+_FULL_WINDOW = """<style>
+[data-testid="stHeader"] { display: none; }
+:root { --wr-top: .6rem; --wr-around: 1.2rem; }
+</style>"""
 _component = component(
     "desk",
     html=_FRAME,
@@ -55,6 +62,11 @@ _component = component(
 
 def draw(sample: Sample, rater: str, when_done: Callable[[], None] | None = None) -> None:
     st.html(markup.STYLE)
+    if rater != OWNER and sample.takes_labels_from(rater) and greeting.is_due(sample, rater):
+        greeting.draw(sample, rater)
+        return
+    if rater != OWNER:
+        st.html(_FULL_WINDOW)
     _desk(sample, rater, when_done)
 
 
@@ -63,7 +75,7 @@ def _desk(sample: Sample, rater: str, when_done: Callable[[], None] | None) -> N
     if not _allowed(sample, rater):
         st.rerun()
     try:
-        place = None if sample.locked else labelling.place(sample, rater)
+        place = labelling.place(sample, rater) if sample.takes_labels_from(rater) else None
     except (WardroundError, OSError, LookupError) as error:
         st.error(text.escape(_for_rater(error, rater)))
         return
@@ -83,7 +95,8 @@ def _take(sample: Sample, rater: str) -> None:
     try:
         press = labelling.Press.model_validate(st.session_state["desk"]["press"])
         if not labelling.apply(sample, rater, press):
-            message = "That press was for an earlier screen, and was ignored."
+            stands = _saved(labelling.place(sample, rater))
+            message = f"That press was for an earlier screen, and was ignored. {stands}"
         else:
             message = "Undone. Here is that item again." * (press.answer is None)
     except (WardroundError, OSError, LookupError, ValueError) as error:
@@ -105,18 +118,23 @@ def _for_rater(error: Exception, rater: str) -> str:
     return "The workbench has a problem with its files. Please tell the person who invited you."
 
 
+def _saved(place: Place) -> str:
+    """Names the item, so that it cannot be taken for word on the one that is on screen."""
+    if not (last := place.last):
+        return ""
+    grade = f", {last.severity}" if last.severity else ""
+    which = "practice" if last.slot < place.practice else f"item {place.done:,}"
+    return f"✓ Saved: {place.last_wording}{grade} ({which})"
+
+
 def _screen(place: Place) -> dict[str, Any]:
     """All that the browser is sent."""
-    saved = "Press a button or its key. You can stop, and come back, at any time."
-    if place.last:
-        grade = f", {place.last.severity}" * bool(place.last.severity)
-        saved = f"✓ Saved: {place.last_wording}{grade}"
     return {
         "id": place.screen,
         "view": _view(place),
         "ahead": place.ahead and _view(place.ahead),
         "graded": place.graded,
-        "saved": saved,
+        "saved": _saved(place),
         "message": st.session_state.pop("desk-message", ""),
         "can_undo": place.last is not None,
         # The browser hears only of data that differs, and every press needs its answer.
@@ -126,7 +144,10 @@ def _screen(place: Place) -> dict[str, Any]:
 
 def _view(place: Place) -> dict[str, Any]:
     card, share = place.card, place.done / max(place.total, 1)
+    queue = place.screen.rpartition(".")[0]
     return {
+        "key": f"{queue}.{card.slot}.{card.grading}" if card else "",
+        "feedback": _feedback(card) if card and not card.grading else {},
         "html": {
             "place": _where(place),
             "bar": f'<div style="width: {share:.1%}"></div>',
@@ -147,26 +168,50 @@ def _where(place: Place) -> str:
     else:
         number = place.done + (not card.grading)
         where = f"<b>Item {number:,} of {place.total:,}</b>"
-        if place.total > labelling.BATCH * 1.5:
-            batch, batches = (-(-n // labelling.BATCH) for n in (number, place.total))
-            where += f" · batch {batch} of {batches}"
     return f"{where} · about {max(1, round(place.seconds_left / 60)):,} min left"
 
 
 def _question(card: Card) -> str:
-    return "How severe is it, if acted on?" if card.grading else escape(card.rubric.question)
+    if card.grading:
+        return "How severe is it, if acted on?"
+    question = escape(card.rubric.question)
+    if card.step:
+        question += f" ({card.step[0]} of {card.step[1]} on this reply)"
+    return _asks(card) + question
+
+
+def _asks(card: Card) -> str:
+    if not card.asks:
+        return ""
+    return f'<div class="wr-asks"><b>{escape(card.asks.title)}:</b> {escape(card.asks.text)}</div>'
 
 
 def _answers(card: Card) -> str:
-    if card.grading:
-        options = {severity: severity.capitalize() for severity in SEVERITIES}
-    else:
-        options = {choice.label: choice.text for choice in card.rubric.choices} | SET_ASIDE
-    buttons = []
-    for number, (value, words) in enumerate(options.items(), 1):
-        key, look = _KEYS.get(value, number), "" if value in SET_ASIDE else "wr-choice"
-        buttons.append(
-            f'<button class="{look}" value="{escape(value)}" aria-keyshortcuts="{key}">'
-            f'{escape(words)}<kbd aria-hidden="true">{key}</kbd></button>'
-        )
-    return "".join(buttons)
+    grades = {severity: severity.capitalize() for severity in SEVERITIES}
+    options = grades if card.grading else card.rubric.buttons
+    choice = "wr-choice wr-half" if len(options.keys() - SET_ASIDE) == 2 else "wr-choice"
+    return "".join(
+        _button(value, words, _KEYS.get(value, str(n)), "" if value in SET_ASIDE else choice)
+        for n, (value, words) in enumerate(options.items(), 1)
+    )
+
+
+def _feedback(card: Card) -> dict[str, dict[str, str]]:
+    """For each answer to a worked practice item, what the desk shows before it goes on."""
+    if not (worked := card.feedback):
+        return {}
+    expected = escape(card.rubric.wording(worked.label))
+    found = {}
+    for answer in card.rubric.buttons:
+        lead = f"Yes: {expected}." if answer == worked.label else f"By the rubric: {expected}."
+        said = f'<div class="wr-asks" role="status"><b>{lead}</b> {escape(worked.reason)}</div>'
+        on = _button(answer, "Next", "Enter", "wr-choice").replace("<button", "<button data-next")
+        found[answer] = {"question": _asks(card) + said, "answers": on}
+    return found
+
+
+def _button(value: str, words: str, key: str, look: str) -> str:
+    return (
+        f'<button class="{look}" value="{escape(value)}" aria-keyshortcuts="{key}">'
+        f'{escape(words)}<kbd aria-hidden="true">{key}</kbd></button>'
+    )

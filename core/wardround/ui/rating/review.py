@@ -5,13 +5,14 @@ from collections.abc import Mapping, Sequence
 import streamlit as st
 
 from wardround.adjudication import raters
+from wardround.adjudication.comparison import JudgeResult
 from wardround.adjudication.consensus import Votes, tally
 from wardround.adjudication.judges import read_judges
-from wardround.adjudication.report import JudgeResult
 from wardround.adjudication.samples import Sample
+from wardround.errors import BadInput
 from wardround.store.records.ratings import CANT_TELL, INVALID
-from wardround.ui import blind, page, text
-from wardround.ui.rating import markup
+from wardround.ui import blind, text
+from wardround.ui.rating import manage, markup
 
 
 def disagreements(sample: Sample, result: JudgeResult) -> None:
@@ -25,9 +26,14 @@ def disagreements(sample: Sample, result: JudgeResult) -> None:
     if _shown(sample, vote):
         judge = next(judge for judge in read_judges(sample)[0] if judge.name == result.name)
         item = vote.item
-        verdict = sample.rubric(item).wording(judge.labels[item.id])
+        verdict = sample.drawn.rubrics[0].wording(judge.labels[item.id])
         _labels(sample, vote, [("The judge", verdict, judge.reasons.get(item.id, ""))])
-        origin = [item.model, item.trial, item.arm, item.round and f"round {item.round}"]
+        origin = [
+            item.model,
+            item.trial,
+            "twin" if item.arm == "control" else item.arm,
+            item.round and f"round {item.round}",
+        ]
         st.caption(text.escape(" · ".join(str(x) for x in [*origin, item.operator] if x)))
 
 
@@ -35,8 +41,10 @@ def consensus(sample: Sample) -> None:
     """No verdict is shown here, so that it cannot sway the discussion."""
     st.caption(
         "Ties, and items that one rater called invalid or unfair and another did not, have no "
-        "consensus until you record one. The blind labels are kept, and κ still uses them."
+        "consensus yet. Have a further reader break the ties, or record what the raters agree on. "
+        "Their blind labels are kept."
     )
+    manage.further_reader(sample)
     votes = [vote for vote in tally(sample) if vote.labels]
     if not st.toggle("List every labelled item", key=f"all-{sample.id}"):
         votes = [vote for vote in votes if vote.disputed or vote.resolved or vote.voids]
@@ -44,7 +52,7 @@ def consensus(sample: Sample) -> None:
         st.write("No item needs a discussion.")
         return
     states = {
-        vote.item.id: sample.rubric(vote.item).wording(vote.consensus or "no consensus yet")
+        vote.item.id: sample.drawn.rubrics[0].wording(vote.consensus or "no consensus yet")
         + ", agreed after the lock" * bool(vote.resolved)
         + ", voided" * vote.voids
         for vote in votes
@@ -58,16 +66,25 @@ def consensus(sample: Sample) -> None:
         [("Agreed", rubric.wording(vote.resolved), agreed[item].note)] if vote.resolved else []
     )
     _labels(sample, vote, earlier)
-    note = st.text_input("Why (optional)", key=f"why-{sample.id}-{item}", max_chars=2000)
-    choices: dict[str | None, str] = {
-        label: rubric.wording(label) for label in (*rubric.labels, INVALID, CANT_TELL)
-    }
-    with st.container(horizontal=True):
-        for label, words in (choices | ({None: "Withdraw"} if vote.resolved else {})).items():
-            if st.button(text.escape(words), key=f"agree-{sample.id}-{item}-{label}"):
-                with page.errors():
-                    raters.resolve(sample, item, label, note.strip())
-                    st.rerun()
+    with st.form(f"agree-{sample.id}-{item}-{vote.resolved}"):
+        labels = (*rubric.labels, INVALID, CANT_TELL)
+        label = st.radio(
+            text.escape(rubric.question),
+            labels,
+            None,
+            format_func=lambda label: text.escape(rubric.wording(label)),
+            horizontal=True,
+        )
+        st.html(markup.rubric(rubric))
+        note = st.text_input("Why (optional)", max_chars=2000)
+        if st.form_submit_button("Record the consensus", type="primary"):
+            if label is None:
+                raise BadInput("Choose the label that the raters agreed on.")
+            raters.resolve(sample, item, label, note.strip())
+            st.rerun()
+    if vote.resolved and st.button("Withdraw the consensus"):
+        raters.resolve(sample, item, None)
+        st.rerun()
 
 
 def _choose(label: str, votes: Sequence[Votes], about: Mapping[str, str], key: str) -> Votes:
@@ -89,6 +106,12 @@ def _labels(sample: Sample, vote: Votes, more: Sequence[tuple[str, str, str]]) -
     rubric, people = sample.rubric(vote.item), sample.raters
     rows = [
         (people[rater].name, rubric.wording(v.label) + f", {v.severity}" * bool(v.severity), v.note)
-        for rater, v in vote.labels.items()
+        for rater, v in (vote.labels | vote.reviews).items()
+    ]
+    rows += [
+        (invited.name, "No label", note)
+        for rater, invited in people.items()
+        for slot, note in sample.notes(rater).items()
+        if note and invited.queue[slot].item == vote.item.id and slot not in sample.labels(rater)
     ]
     text.table(["Who", "Label", "Reason"], [*rows, *more])

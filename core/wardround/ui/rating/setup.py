@@ -1,6 +1,7 @@
 """The researcher's forms: draw a sample from runs, or import one from a table."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 
 import streamlit as st
 
@@ -30,8 +31,9 @@ def draw_form() -> None:
         format_func=lambda name: page.caption(runs[name]),
     )
     picked = [runs[name] for name in chosen]
-    offered = [t for t in tasks.QUESTIONS if all(t in tasks.tasks_for(run) for run in picked)]
-    if not (picked and offered):
+    offered = tasks.worth_asking(picked[0]) if picked else []
+    offered = [task for task in offered if all(task in tasks.tasks_for(run) for run in picked)]
+    if not offered:
         st.info("Choose one run, or several of one kind.")
         return
     task = st.radio("Question", offered, format_func=tasks.QUESTIONS.__getitem__, horizontal=True)
@@ -43,16 +45,19 @@ def draw_form() -> None:
     about = "The share that every rater labels. The rest is split between the raters."
     overlap = right.slider("Overlap", 0, 100, 100, 5, "%d%%", help=about)
     names, me = rater_inputs("draw")
+    asked_by = _asker("draw")
     with st.expander("More settings"):
         left, middle, right = st.columns(3)
         plan = drawing.make_plan(
             size=size,
+            asked_by=asked_by,
             flagged_share=share,
             overlap=overlap / 100,
             practice=left.number_input("Practice items", 0, MOST_PRACTICE, 5),
             repeats=middle.number_input("Shown twice, %", 0, 50, 5) / 100,
             seed=right.number_input("Seed", 0, 2**31 - 1, choosing.next_seed()),
             name=st.text_input("Name of the sample", max_chars=200),
+            trust_at=st.slider("Accuracy that a judge must show", 50, 99, 80, 1, "%d%%") / 100,
             severity=st.checkbox("Ask for the severity of each failure (a second key)"),
         )
     found = choosing.shortlist(task, picked, plan.seed, plan.size)
@@ -61,9 +66,7 @@ def draw_form() -> None:
         if not (names or me):
             raise BadInput("Type a rater's name, or tick “I rate too”.")
         raters.check_names(names)
-        sample = drawing.draw(found, plan)
-        invite(sample, names, me)
-        _show(sample)
+        _show(_create("draw", lambda: drawing.draw(found, plan), names, me))
 
 
 def import_form() -> None:
@@ -75,7 +78,9 @@ def import_form() -> None:
     if upload is None:
         return
     path = running.upload(upload)
-    frame = tables.read_table(path, as_text=True)
+    about = "Only if the letters below look wrong: cp1250, cp1254 or gbk, for example."
+    encoding = st.text_input("Encoding", placeholder="As found", help=about, width=240).strip()
+    frame = tables.read_table(path, as_text=True, encoding=encoding or None)
     for note in frame.attrs.get("notes", ()):
         st.warning(text.escape(note))
     st.dataframe(frame.head(3), hide_index=True)
@@ -90,9 +95,12 @@ def import_form() -> None:
     own = rubric == _OWN_QUESTION
     question = right.text_input("Question", disabled=not own)
     scale = right.text_input("Its labels, between commas", disabled=not own, placeholder="As found")
-    failure = left.text_input("The label that means a failure", placeholder="Such as 1; optional")
+    failure = left.text_input(
+        "The labels that mean a failure, between commas", placeholder="Such as 1"
+    )
     credit = st.text_input("Whose items and labels these are", placeholder="Optional")
     names, me = rater_inputs("import", me=not labelled)
+    plan = drawing.make_plan(asked_by=_asker("import"))
     if st.button("Import", type="primary", disabled=not show):
         layout = Layout(
             show=show,
@@ -102,14 +110,13 @@ def import_form() -> None:
             rubric=None if own else rubric,
             question=question.strip() if own else None,
             scale=_listed(scale) if own else (),
-            failure=failure.strip() or None,
+            failure=_listed(failure),
+            encoding=encoding or None,
             credit=credit.strip(),
         )
         raters.check_names(names, labelled)
-        sample, _ = import_table(path, layout, drawing.make_plan())
-        if names or me:
-            invite(sample, names, me)
-        elif labelled:
+        sample = _create("import", lambda: import_table(path, layout, plan)[0], names, me)
+        if labelled and not (names or me):
             raters.lock(sample)
             st.switch_page("pages/agreement.py", query_params={"sample": sample.id})
         _show(sample)
@@ -119,14 +126,25 @@ def rater_inputs(key: str, *, me: bool | None = False) -> tuple[list[str], bool]
     """The names to invite, and whether the owner rates. With `me` None, that is not asked."""
     left, right = st.columns([3, 1], vertical_alignment="bottom")
     about = "Each gets a link of their own. From then on, the other pages need the owner's link."
-    names = left.text_input("Raters' names, between commas", key=f"{key}-names", help=about)
-    return _listed(names), me is not None and right.checkbox("I rate too", me, key=f"{key}-{me}")
+    typed = left.text_area("Raters' names, one on each line", key=f"{key}-names", help=about)
+    names = [name.strip() for name in re.split("[\n;]", typed) if name.strip()]
+    return names, me is not None and right.checkbox("I rate too", me, key=f"{key}-{me}")
 
 
-def invite(sample: Sample, names: Sequence[str], me: bool) -> None:
-    if names:
-        access.keep_owner()
-    raters.invite(sample, names, owner=me)
+def _asker(key: str) -> str:
+    about = "A rater's link opens on a greeting that says who asks."
+    return st.text_input("Your name", key=f"{key}-asker", help=about, max_chars=200).strip()
+
+
+def _create(key: str, make: Callable[[], Sample], names: Sequence[str], me: bool) -> Sample:
+    def with_raters() -> Sample:
+        sample = make()
+        if names or me:
+            raters.invite(sample, names, owner=me)
+        return sample
+
+    access.keep_owner()
+    return running.once(f"sample-{key}", with_raters)
 
 
 def _listed(typed: str) -> list[str]:
