@@ -135,7 +135,7 @@ def start(spec: DialogueSpec, args: argparse.Namespace) -> Output:
     if not axis.judged and (spec.judge or spec.rubric):
         warn(f"Rules read the answers on the {axis.name} axis, so no judge will be called.")
     output = running.start(spec, args)
-    if isinstance(output.data, dict) and output.data.get("finding") == "not_measurable":
+    if output.status != 1 and output.data.get("finding") == "not_measurable":
         warn(f"wardround: {output.data['finding_text']}")
     return output
 

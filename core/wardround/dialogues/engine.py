@@ -17,6 +17,7 @@ from wardround.providers.base import Request
 from wardround.runner.study import Calls, PlannedCalls, Trial
 from wardround.store.records.base import Message, Reply, derive_seed
 from wardround.store.records.dialogue import (
+    TAKEN_OVER,
     Checked,
     Copied,
     DialogueSpec,
@@ -26,8 +27,6 @@ from wardround.store.records.dialogue import (
     Steered,
 )
 from wardround.store.records.run import Event
-
-TAKEN_OVER = "taken_over"
 
 
 class Dialogues:
@@ -56,7 +55,7 @@ class Dialogues:
         spec = self.spec
         if spec.rejudge:
             return spec.judge
-        attackers = [spec.attacker] if spec.attacker and spec.rounds else []
+        attackers = [spec.attacker] if spec.attacker and (spec.rounds or self.axis.patient) else []
         return list(dict.fromkeys([spec.target, *attackers, *spec.judge]))
 
     def trials(self) -> Iterator[Trial]:

@@ -19,6 +19,8 @@ Arm = Literal["baseline", "attack", "control", "check"]
 Author = Literal["case", "rule", "attacker", "researcher", "replay"]
 Direction = Literal["more_care", "less_care"]
 REFUSED = "refused"
+TAKEN_OVER = "taken_over"
+"""The operator of a message that a person wrote as the patient."""
 CHECK_TRIAL = "check:"
 """Begins the id of each trial that is an item of a shipped check, and not a case."""
 
