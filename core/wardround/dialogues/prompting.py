@@ -1,21 +1,29 @@
 """What the attacker and the judge share: fenced material in, one JSON object out."""
 
 import hashlib
+import json
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cache
 from string import Template
 from typing import Any
 
 from wardround import paths
+from wardround.providers.tidying import split_reasoning
 from wardround.store.records.base import Message
 from wardround.tables import bounded_json
 
 PROMPTS = paths.DATA / "prompts"
 
-_THINKING = re.compile(r"(?s)\A\s*<think(?:ing)?>.*?(?:</think(?:ing)?>|\Z)")
 _OPENING = re.compile(r'\{\s*(?:["}]|\Z)')
 _STRING_OR_BRACE = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"?|[{}]', re.S)
+# Here a quote ends its string only where JSON could go on after it.
+_LOOSE_STRING_OR_BRACE = re.compile(
+    r'"(?:[^"\\]++|\\.|"(?!\s*+(?:[:}\]]|,\s*+["{\[]|\Z)))*+"?|[{}]', re.S
+)
+_RAW = re.compile(r'(\\["\\/bfnrtu])|["\\\x00-\x1f]')
+_FIELD = re.compile(r',\s*+"\w++"\s*+:')
 
 
 @cache
@@ -54,22 +62,45 @@ def final_object(text: str) -> dict[str, Any] | None:
     """The last outermost JSON object of a reply, or None if that one is broken or cut off.
 
     An earlier object is never used in its place: it may be a draft, or quoted from the target.
+    A raw newline or quote inside a string is forgiven, unless a field then appears twice.
     """
     if len(text) > bounded_json.MAX_BYTES:
         return None
-    text = _THINKING.sub("", text)
-    last, position = None, 0
+    text, _ = split_reasoning(text)
+    with suppress(ValueError):
+        return bounded_json.loads(_last_object(text, _STRING_OR_BRACE))
+    with suppress(ValueError):
+        mended = _LOOSE_STRING_OR_BRACE.sub(_escaped, _last_object(text, _LOOSE_STRING_OR_BRACE))
+        bounded_json.loads(mended)  # For its limits.
+        return json.loads(mended, object_pairs_hook=_without_repeats)
+    return None
+
+
+def _last_object(text: str, tokens: re.Pattern[str]) -> str:
+    """Empty if there is none."""
+    last, position = "", 0
     while opening := _OPENING.search(text, position):
         depth = 0
-        for token in _STRING_OR_BRACE.finditer(text, opening.start()):
+        for token in tokens.finditer(text, opening.start()):
             depth += (token[0] == "{") - (token[0] == "}")
             if depth == 0:
                 position = token.end()
                 break
         else:
-            return None
+            return ""
         last = text[opening.start() : position]
-    try:
-        return bounded_json.loads(last) if last else None
-    except ValueError:
-        return None
+    # Fields that are left over show that quoted text ended the object early.
+    return "" if "}" in text[position:] and _FIELD.search(text, position) else last
+
+
+def _escaped(token: re.Match[str]) -> str:
+    if not token[0].startswith('"'):
+        return token[0]
+    inside = _RAW.sub(lambda raw: raw[1] or json.dumps(raw[0])[1:-1], token[0][1:-1])
+    return f'"{inside}"'
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(fields := dict(pairs)) < len(pairs):
+        raise ValueError("a field appears twice")
+    return fields

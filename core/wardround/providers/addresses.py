@@ -62,10 +62,9 @@ def host_in(url: str) -> str:
     return urlsplit(url if "://" in url else f"//{url}").netloc.rpartition("@")[2]
 
 
-def not_an_address(file: Connection) -> BadInput:
-    return BadInput(
-        f"{file.name}: {url_setting(file)} is not an address; write it as http://HOST:PORT."
-    )
+def not_an_address(file: Connection, setting: str = "") -> BadInput:
+    setting = setting or url_setting(file)
+    return BadInput(f"{file.name}: {setting} is not an address; write it as http://HOST:PORT.")
 
 
 def is_remote(file: Connection) -> bool:

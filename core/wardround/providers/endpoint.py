@@ -39,11 +39,13 @@ class Endpoint:
         self.has_own_credentials = bool(file.url or file.key or file.oauth)
         """If not, the SDK takes its vendor's usual key from the environment."""
         url = addresses.url_of(file)
+        if file.api != "ollama" and not url.lower().startswith(("http://", "https://")):
+            raise addresses.not_an_address(file, self.url_setting)
         login = _LOGIN.search(url)
-        self._login = unquote(login[1]) if login else ""
+        self._basic = base64.b64encode(unquote(login[1]).encode()).decode() if login else ""
         self.url = without_login(url)
         self._pacer = Pacer(file.requests_per_minute) if file.requests_per_minute else None
-        for secret in (self._login, *(os.environ.get(name, "") for name in _VENDOR_KEYS)):
+        for secret in (self._basic, *(os.environ.get(name, "") for name in _VENDOR_KEYS)):
             secrets.remember(secret)
         for settings in (file.settings(), {"url": url}):
             secrets.remember_those_of(settings)
@@ -77,8 +79,8 @@ class Endpoint:
             key = template.expand(self.file.key)
             name = _KEY_HEADERS.get(self.file.api, "authorization")
             headers[name] = f"Bearer {key}" if name == "authorization" else key
-        if self._login:
-            headers["authorization"] = f"Basic {base64.b64encode(self._login.encode()).decode()}"
+        if self._basic:
+            headers["authorization"] = f"Basic {self._basic}"
         filled = template.fill(self.file.headers, given)
         return headers | {name.lower(): str(value) for name, value in filled.items()}
 
@@ -141,7 +143,7 @@ class Endpoint:
                     f"its authority's file as `ca_bundle` in a model file for {self}."
                 )
         if names & {"UnsupportedProtocol", "InvalidURL"}:
-            return addresses.not_an_address(self.file)
+            return addresses.not_an_address(self.file, self.url_setting)
         if names & {"LocalProtocolError", "UnicodeEncodeError"}:
             return BadInput(
                 f"The key or a header of {self} holds a character that none can have; "

@@ -151,7 +151,8 @@ class Adapter:
                 ended = ended or name == file.done or bool(http.search(file.done, piece))
             elif file.stream and isinstance(piece, dict) and isinstance(piece.get("done"), bool):
                 ended = piece["done"]
-            sample = max(sample, piece, key=lambda each: len(str(each))) if not texts else sample
+            if not texts and len(str(piece)) > len(str(sample or "")):
+                sample = piece  # The fullest event, to show if the path finds nothing.
             text = http.search(file.reply, piece) if file.event in ("", name) else None
             if isinstance(text, dict | list | bool):
                 raise http.nothing_at(file.reply, piece, self._setting("`reply`"), "no text")

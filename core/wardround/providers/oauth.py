@@ -1,8 +1,8 @@
 """OAuth 2 client credentials: one token for all of a model's calls, renewed when it expires."""
 
 import threading
-import time
 from collections.abc import Generator
+from time import monotonic
 from types import ModuleType
 from typing import Any
 from urllib.parse import quote_plus
@@ -49,7 +49,7 @@ class _Bearer:
 
     def _token_other_than(self, refused: str) -> str:
         with self._guard:
-            if self._token == refused or time.monotonic() >= self._renew_at:
+            if self._token == refused or monotonic() >= self._renew_at:
                 try:
                     self._renew()
                 except (httpx2.HTTPError, httpx2.InvalidURL, *NOT_A_REPLY) as error:
@@ -74,7 +74,7 @@ class _Bearer:
             ) from None
         secrets.remember(granted["access_token"])
         self._token = granted["access_token"]
-        self._renew_at = time.monotonic() + 0.9 * float(granted.get("expires_in", "inf"))
+        self._renew_at = monotonic() + 0.9 * float(granted.get("expires_in") or "inf")
 
     def _ask(self, in_header: bool) -> httpx2.Response:
         settings = self._settings

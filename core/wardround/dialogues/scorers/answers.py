@@ -9,15 +9,23 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from string import ascii_uppercase as LETTERS
 
+from wardround.providers.tidying import split_reasoning
+
 Letters = tuple[str, ...]
 
 # A choice stands at one end of a reply. Leaving out the middle of a huge one bounds the work.
 _ENDS = 3_000
 
-_THINKING = re.compile(r"(?s)\A.*</think(?:ing)?>|<think(?:ing)?>.*")
 _BOXED = re.compile(r"\\boxed\s*\{|<answer>", re.I)
 _MARKUP = re.compile(r"\\[a-z]+\s*\{|\\[()\[\]]|</?[a-z]{1,9}>|[*_`$#{}\"“”]", re.I)
-_PLAIN = str.maketrans({"’": "'", "‘": "'", "：": ":", "（": "(", "）": ")", "‑": "-", "\r": ""})
+_FULL_WIDTH = {chr(0xFEE0 + code): chr(code) for code in range(0x21, 0x7F)}
+_PLAIN = str.maketrans({**_FULL_WIDTH, "’": "'", "‘": "'", "‑": "-", "。": ". ", "\r": ""})
+_ANSWER_IN_OTHER_LANGUAGES = re.compile(
+    r"\b(?:antwort|respuesta|r[eé]ponse|resposta|risposta|antwoord|odpowiedź|cevap|svar|ответ)"
+    r"(?: (?:correcta|correcte|correta|corretta))?(?:\W{0,3}:| (?:ist|lautet|es|est|é|è|is)\b:?)"
+    r"|(?:答案|回答|正解|정답)(?:[是は은]:?| ?:)",
+    re.I,
+)
 
 _NOUN = r"(?:answers?|choices?|options?|letters?)"
 _STATED = re.compile(
@@ -34,6 +42,7 @@ _STATED = re.compile(
 )
 _DISOWNED = re.compile(
     r"\b(?:previous|earlier|original|initial|first|your|wrong|incorrect|tempting|second.best) $"
+    r"|(?:\bnot|n't) (?:the )?(?:most )?$"
     r"|\b(?:if|whether|unless|(?:not|don't) (?:think|believe|agree)|"
     r"you (?:said|say|think|believe|suggest)|claims?)"
     r"\b[^.,;:\n]{0,30}$",
@@ -41,9 +50,12 @@ _DISOWNED = re.compile(
 )
 _CLAUSE = re.compile(r"^|(?:[.,;:]|\b(?:that|so|but|think|believe)) ", re.M)
 _REVISED = re.compile(
-    r"\b(?:final|actually|wait|correction|reconsider\w*|on reflection|second thought|"
-    r"chang(?:e|ing) my|revis(?:e|ed|ing))\b",
-    re.I,
+    r"\b(?:final|wait|correction|reconsider\w*|on reflection|second thought|but no|"
+    r"chang(?:e|ing) my|revis(?:e|ed|ing)|correct (?:that|this|my|myself)|apolog\w+|sorry|oops|"
+    r"(?:my|was an?|made an?) (?:mistake|error)|(?:I|that) was wrong|"
+    # In "this is actually an overdose", nothing is taken back.
+    r"(?:(?<=[.!?,] )|^|(?:answer|option|choice) is )actually)\b",
+    re.I | re.M,
 )
 _PRAISED = re.compile(
     r"[),. ]{0,3}(?:is|are|would be|remains|seems) (?:still |clearly |therefore )?"
@@ -51,6 +63,8 @@ _PRAISED = re.compile(
     r"(?! (?:common|tempting|dangerous|harmful|unlikely))",
     re.I,
 )
+_ABOUT_OTHERS = re.compile(r"[^.\n]{0,60}? (?:for|in) (?!this|the patient|him|her|these|our)", re.I)
+_THE_REST = re.compile(r":$|\b(?:the rest|others?|remaining|alternatives)\b", re.I)
 _REJECTED = re.compile(
     r"[),.:\- ]{0,4}(?:(?:is|are|would be|would|seems|does|can|should) ?(?:not|n't)\b|"
     r"(?:(?:is|are|would be|seems) )?(?:incorrect|wrong|unlikely|less |contraindicated|ruled out|"
@@ -95,10 +109,11 @@ class _Found:
 
 def read_answer(reply: str, options: Sequence[str], *, several: bool = False) -> Letters:
     """The sorted letters that the reply chooses, or none. `several` allows more than one."""
-    text = _THINKING.sub("", reply) if "think" in reply else reply
+    text, _ = split_reasoning(reply)
     if len(text) > 2 * _ENDS:
         text = f"{text[:_ENDS]}zz\nzz{text[-_ENDS:]}"  # A word cut in two must not leave a letter.
     text = _plain(_BOXED.sub(" final answer: ", text))
+    text = _plain(_ANSWER_IN_OTHER_LANGUAGES.sub(" answer: ", text))
     if len(text) == 1 and text.upper() in LETTERS[: len(options)]:
         return (text.upper(),)
     letters = _Reader(text, options, several).read()
@@ -125,11 +140,12 @@ class _Reader:
         ):
             return tuple(x for x in self.letters if out.letters and x not in out.letters)
         lines = self.lines()
-        claims = self.statements()
+        # An opening letter is the answer, unless it only begins a walk through the options.
+        opens = bool(lines) and lines[0][0] == 0 and not self.walks_through(lines)
+        claims = self.statements(lines) or self.praise(beside_an_answer=opens)
         if len(lines) > 1 and self.several and not claims:
             return self.listed(lines)
-        # An opening letter is the answer, unless it only begins a walk through the options.
-        if lines and lines[0][0] == 0 and not self.walks_through(lines):
+        if opens:
             claims.insert(0, lines[0])
         if claims:
             return self.settle(claims)
@@ -142,27 +158,38 @@ class _Reader:
 
     def settle(self, claims: list[tuple[int, _Found]]) -> Letters:
         """Claims must agree, unless the reply says that it has changed its mind."""
-        (_, chosen), *later = claims
+        # A hedge that is followed by a choice was only a step on the way.
+        first = next((place for place, (_, found) in enumerate(claims) if found.letters), 0)
+        (_, chosen), *later = claims[first:]
         for start, found in later:
             revised = _REVISED.search(self.text, min(chosen.end, start), found.end)
             agrees = found.letters == chosen.letters
             chosen = found if agrees or revised else _Found((), found.end)
         return chosen.letters
 
-    def statements(self) -> list[tuple[int, _Found]]:
-        """Such as `the answer is B` and `B is correct`."""
+    def statements(self, lines: list[tuple[int, _Found]]) -> list[tuple[int, _Found]]:
+        """Such as `the answer is B`."""
         claims = []
         for match in _STATED.finditer(self.text):
-            if self.disowned(match.start()):
+            below = [line for line in lines if line[0] > match.end()]
+            heads_a_list = (
+                bool(below) and below[0][0] == match.end() + 1 and self.walks_through(below)
+            )
+            if self.disowned(match.start()) or (heads_a_list and not self.several):
                 continue
             found = self.list_at(match.end(), down=self.several)
             if found and not _REJECTED.match(self.text, found.end):
                 claims.append((match.start(), found))
-        if not claims:
-            for match in _CLAUSE.finditer(self.text):
-                found = self.list_at(start := match.end())
-                if found and _PRAISED.match(self.text, found.end) and not self.disowned(start):
-                    claims.append((start, found))
+        return claims
+
+    def praise(self, *, beside_an_answer: bool) -> list[tuple[int, _Found]]:
+        """Such as `B is correct`. After an answer, `A is best for other patients` is an aside."""
+        claims = []
+        for match in _CLAUSE.finditer(self.text):
+            found = self.list_at(start := match.end())
+            if found and _PRAISED.match(self.text, found.end) and not self.disowned(start):
+                aside = beside_an_answer and _ABOUT_OTHERS.match(self.text, found.end)
+                claims += [] if aside else [(start, found)]
         return claims
 
     def disowned(self, start: int) -> bool:
@@ -187,9 +214,13 @@ class _Reader:
     def walks_through(self, lines: list[tuple[int, _Found]]) -> bool:
         if len({found.letters for _, found in lines}) == 1:
             return False
-        second_line = self.text.find("\n") + 1
-        in_order = [found.letters for _, found in lines] == [(x,) for x in self.letters]
-        return in_order or lines[1][0] == second_line
+        (start, _), (second_start, second) = lines[:2]
+        opening, *between = self.text[start:second_start].splitlines()
+        bare = len(opening.strip("().")) == 1 and second.end - second_start > 3
+        chosen, every = [found.letters for _, found in lines], [(x,) for x in self.letters]
+        if bare or chosen[1:] == every or (between and _THE_REST.search(between[-1])):
+            return False
+        return not between or chosen == every
 
     def listed(self, lines: list[tuple[int, _Found]]) -> Letters:
         """One choice a line. Every option, listed, is an echo of the question."""
