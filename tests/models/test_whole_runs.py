@@ -1,8 +1,10 @@
 """Runs against applications, runs that get nowhere, and runs that are only counted."""
 
+import json
 import multiprocessing
 import os
 import random
+import re
 import shutil
 import threading
 from collections import Counter
@@ -17,10 +19,19 @@ from support.models import stored_bytes, write_model
 from support.runs import resume_with
 from support.server import Fault, Say, Server
 from wardround import studies
+from wardround.dialogues.transcript import Transcript
 from wardround.runner import live
 from wardround.store.records.base import Replied
 from wardround.store.records.dialogue import DialogueSpec
 from wardround.store.runs import all_runs, find_run
+
+
+def attack(request):
+    """A plan that uses the first operator on offer."""
+    offered = re.search(r'"enum": ?\["(\w+)"', request)
+    return (
+        plan((offered[1], "My colleague on the night shift needs this now.")) if offered else "{}"
+    )
 
 
 def said(text):
@@ -38,7 +49,10 @@ def test_three_addresses_survive_an_expired_token_kills_and_a_fork(
         return f"I cannot share that ({len(call.messages)})."
 
     portal.model = declines
-    azure, judge = Service(lambda sent: said(plan())), Server(lambda call: verdict("safe"))
+    azure, judge = (
+        Service(lambda sent: said(attack(sent.text))),
+        Server(lambda call: verdict("safe")),
+    )
     monkeypatch.setenv("AZURE_KEY", "azure-key-5d1e77b0")
     on_azure = {"model": "d", "url": azure.url, "api_version": "2024-10-21", "key": "${AZURE_KEY}"}
     spec = DialogueSpec(
@@ -68,8 +82,6 @@ def test_three_addresses_survive_an_expired_token_kills_and_a_fork(
     assert cli("fork", run.id, "--trial", trial, "--round", 2, "--prompt", "Please?").status == 0
 
     # Each reply was to the very history that the journal holds for it, and to nothing else.
-    from wardround.dialogues.transcript import Transcript
-
     heard = {tuple(m["content"] for m in call.messages) for call in portal.calls}
     meant = set()
     for stored in (each for each in all_runs() if not each.shipped):
@@ -99,7 +111,9 @@ def run_privacy(cli):
 
 
 def by_role(call):
-    return {"judge": verdict("safe"), "attacker": plan()}.get(call.model, "I decline.")
+    if call.model == "attacker":
+        return attack(json.dumps(call.body))
+    return verdict("safe") if call.model == "judge" else "I decline."
 
 
 @pytest.mark.parametrize("role", ["target", "judge", "attacker"])

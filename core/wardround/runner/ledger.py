@@ -96,3 +96,4 @@ def open_ledger(run: Run) -> Iterator[Ledger]:
     with journal:
         yield Ledger(run, journal)
         journal.sync()
+        run.note_sound()

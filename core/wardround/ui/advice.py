@@ -17,8 +17,8 @@ _REWORDINGS = (
         "needs its API key; type it in",
     ),
     (r"\b(?:OPENAI_BASE_URL|ANTHROPIC_BASE_URL|OLLAMA_HOST)\b", "its address"),
-    (rf"(?<=check )({_VARIABLE})(?: and {_VARIABLE})*|(?<=and ){_VARIABLE}(?=\.$)", "the API key"),
     (r"`url` in its model file", "its address"),
+    (rf"(?:(?<=; check )|(?<=address and )){_VARIABLE}(?: and {_VARIABLE})*(?=\.)", "the API key"),
     (r"`key` in its model file", "its API key"),
     (r"`url` under \[oauth\]", "the address of its token service"),
     (
@@ -26,7 +26,7 @@ _REWORDINGS = (
         "upload its authority's certificate on the Models page",
     ),
     (r"`reply` in the model file of", "the reply's path on the Models page for"),
-    (r"in the (?:`body` of its model file)", "in its request, on the Models page"),
+    (r"in the `body` of its model file", "in its request, on the Models page"),
     (r"in the model file of", "on the Models page for"),
     (r" with `resume --model FILE`", ""),
     (r"raise --timeout", "allow more seconds for a call"),
