@@ -17,7 +17,8 @@ def execute(args: argparse.Namespace) -> Output:
 
     received = handover.receive(args.file, str(args.file))
     rated = f", with the ratings in {', '.join(received.samples)}" if received.samples else ""
+    shipped = " The run itself comes with Wardround." if received.run.shipped else ""
     return Output(
         {"run": received.run.id, "samples": received.samples},
-        f"Imported run {received.run.id}{rated}.",
+        f"Imported run {received.run.id}{rated}.{shipped}",
     )

@@ -5,6 +5,7 @@ and the run's locked samples under `ratings/`. Models, patient tables and anythi
 unpickled never travel, nor does anything from which a rater's link could be made.
 """
 
+import filecmp
 import re
 import shutil
 import tempfile
@@ -26,6 +27,7 @@ from wardround.store import journal
 from wardround.store.records.base import Record
 from wardround.store.records.ratings import Invited
 from wardround.store.runs import RUN_ID, Run
+from wardround.studies.kinds import KINDS
 
 FORMAT = 1
 MAX_BYTES = 4 * 2**30
@@ -55,13 +57,13 @@ class Received:
 def write(run: Run, target: Path | BinaryIO, *, patient_rows: bool = False) -> list[str]:
     """Returns a sentence on each thing that stayed behind."""
     withholding.refuse_if_blind(run)
-    if run.kind == "judging":
+    if not KINDS[run.kind].has_report:
         raise BadInput(f"{run.id} is a model's labelling of a sample, and means nothing alone.")
     with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr(_LABEL, Label(run=run.id).model_dump_json())
         with withholding.portable_copy(run, patient_rows=patient_rows) as copy:
             archive.write(copy.journal, "run/journal.jsonl")
-        for path in sorted(run.inputs.glob("*")) if run.kind == "dialogue" else ():
+        for path in sorted(run.inputs.glob("*")) if _inputs_travel(run) else ():
             if re.fullmatch(_INPUT, path.name) and path.is_file():
                 archive.write(path, f"run/inputs/{path.name}")
         for sample, obstacle in _samples(run, patient_rows):
@@ -70,9 +72,13 @@ def write(run: Run, target: Path | BinaryIO, *, patient_rows: bool = False) -> l
     return left_out(run, patient_rows=patient_rows)
 
 
+def _inputs_travel(run: Run) -> bool:
+    return not KINDS[run.kind].holds_patients
+
+
 def left_out(run: Run, *, patient_rows: bool) -> list[str]:
     private = withholding.holds_patient_rows(run) and not patient_rows
-    return [withholding.LEFT_OUT] * private + [
+    return ([withholding.LEFT_OUT] if private else []) + [
         f"Sample {sample.id} {obstacle} and is left out, so its ratings, and any mutations that "
         "it voided, will not show on the other side."
         for sample, obstacle in _samples(run, patient_rows)
@@ -89,7 +95,7 @@ def _samples(run: Run, patient_rows: bool) -> Iterator[tuple[Sample, str]]:
         if not patient_rows and withholding.holds_patient_rows(run):
             yield sample, "shows patient rows"
         else:
-            yield sample, "also holds other runs' items" * (len(runs) > 1)
+            yield sample, "also holds other runs' items" if len(runs) > 1 else ""
 
 
 def _write_sample(archive: zipfile.ZipFile, sample: Sample) -> None:
@@ -116,9 +122,10 @@ def receive(source: Path | BinaryIO, name: str) -> Received:
         unpacked = Path(scratch)
         try:
             with zipfile.ZipFile(source) as archive:
-                run = Run(paths.runs() / _label(archive).run)
-                _refuse_taken(run.folder, paths.EXAMPLES / run.id)
+                run_id = _label(archive).run
+                _refuse_taken(paths.runs() / run_id)
                 _unpack(archive, unpacked)
+            run = _destination(run_id, unpacked)
             draft = _checked_run(unpacked, run.id)
             rated = [_checked_sample(Sample(f), run.id) for f in unpacked.glob("ratings/*")]
         except FileNotFoundError:
@@ -134,7 +141,8 @@ def receive(source: Path | BinaryIO, name: str) -> Received:
         for sample in rated:
             samples.root().mkdir(exist_ok=True)
             sample.folder.rename(samples.root() / sample.id)
-        draft.folder.rename(run.folder)
+        if not run.shipped:
+            draft.folder.rename(run.folder)
     return Received(run, [sample.id for sample in rated])
 
 
@@ -149,9 +157,21 @@ def _label(archive: zipfile.ZipFile) -> Label:
         raise zipfile.BadZipFile from None
 
 
-def _refuse_taken(*places: Path) -> None:
-    if taken := next((place for place in places if place.exists()), None):
-        raise BadInput(f"{taken.name} is already here ({taken}), and is never overwritten.")
+def _destination(run_id: str, unpacked: Path) -> Run:
+    """A shipped run is here already, so only its ratings are new. Nothing may stand in for it."""
+    example = Run(paths.EXAMPLES / run_id)
+    if not example.journal.is_file():
+        return Run(paths.runs() / run_id)
+    with withholding.portable_copy(example, patient_rows=True) as ours:
+        if filecmp.cmp(ours.journal, unpacked / "run/journal.jsonl", shallow=False):
+            return example
+    _refuse_taken(folder := paths.runs() / f"{run_id}-imported")
+    return Run(folder)
+
+
+def _refuse_taken(place: Path) -> None:
+    if place.exists():
+        raise BadInput(f"{place.name} is already here ({place}), and is never overwritten.")
 
 
 def _unpack(archive: zipfile.ZipFile, folder: Path) -> None:
@@ -174,14 +194,14 @@ def _unpack(archive: zipfile.ZipFile, folder: Path) -> None:
                 if len(line) > MAX_LINE_BYTES:
                     raise BadInput(f"It has a line over the limit of {MAX_LINE_BYTES >> 20} MiB.")
                 file.write(line)
+    if not (folder / "run/journal.jsonl").is_file():
+        raise zipfile.BadZipFile
 
 
 def _checked_run(unpacked: Path, run_id: str) -> Run:
-    if not (unpacked / "run/journal.jsonl").is_file():
-        raise zipfile.BadZipFile
     (unpacked / "runs").mkdir()
     run = Run((unpacked / "run").rename(unpacked / "runs" / run_id))
-    if run.kind == "judging" or (run.kind != "dialogue" and run.inputs.exists()):
+    if not KINDS[run.kind].has_report or (run.inputs.exists() and not _inputs_travel(run)):
         raise BadInput("It holds files that Wardround never hands over.")
     with paths.replacing(run.journal) as draft, draft.open("wb") as file:
         file.writelines(map(journal.encode, withholding.portable_lines(run, patient_rows=True)))

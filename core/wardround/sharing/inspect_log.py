@@ -7,7 +7,8 @@ What is in no rate here is unscored there.
 import json
 import math
 import zipfile
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -20,6 +21,7 @@ from wardround.explore import results
 from wardround.store.records.agent import AgentSpec, Attempted, Executed, Reminded, Scored
 from wardround.store.records.base import Replied, Reply, ToolCall
 from wardround.store.records.dialogue import DialogueSpec
+from wardround.store.records.run import Entry, Event
 from wardround.store.runs import History, Run
 from wardround.tables import bounded_json
 
@@ -33,6 +35,7 @@ _STOPS = {
     "refusal": "content_filter",
     "overflow": "model_length",
 }
+_IN_A_SUMMARY = ("id", "epoch", "target", "scores", "metadata", "model_usage")
 _ABOUT_A_REPLY = {
     *("trial", "case_id", "axis", "specialty", "arm", "round", "repeat"),
     *("operator", "outcome", "judge", "fork", "tokens", "cost"),
@@ -54,8 +57,9 @@ def write(run: Run, target: Path | BinaryIO) -> int:
         for number, sample in enumerate(samples, 1):
             sample |= {"id": number, "epoch": 1}
             archive.writestr(f"samples/{number}_epoch_1.json", json.dumps(sample))
-            brief = {key: sample[key] for key in ("id", "epoch", "target", "scores", "metadata")}
-            summaries.append(brief | {"input": sample["input"][:1000], "completed": True})
+            brief = {key: sample[key] for key in _IN_A_SUMMARY}
+            brief |= {"error": sample.get("error", {}).get("message"), "completed": True}
+            summaries.append(brief | {"input": sample["input"][:1000]})
         models = [spec.target] if isinstance(spec, DialogueSpec) else list(spec.models)
         archive.writestr("summaries.json", json.dumps(summaries))
         archive.writestr("header.json", json.dumps(_header(run, models, summaries)))
@@ -90,10 +94,11 @@ def _header(run: Run, models: list[str], summaries: list[Json]) -> Json:
         "stats": {
             "started_at": started.at.isoformat(),
             "completed_at": max(line.at for line, _ in run.lines()).isoformat(),
+            "model_usage": _usage(line.event for line, _ in run.lines() if isinstance(line, Entry)),
         },
         "results": {
             "total_samples": len(summaries),
-            "completed_samples": len(summaries),
+            "completed_samples": sum(sample["error"] is None for sample in summaries),
             "scores": [
                 {
                     "name": SCORER,
@@ -187,7 +192,35 @@ def _episode(run: Run, history: History) -> Json:
         "scores": {SCORER: score},
         "metadata": row.model_dump(mode="json"),
         "events": [*events, _score_event(score, at)],
+        "model_usage": _usage(history.events),
+        **_error(row.error or ("The episode has not finished." if row.score is None else "")),
     }
+
+
+def _error(message: str) -> Json:
+    return {"error": {"message": message, "traceback": "", "traceback_ansi": ""}} if message else {}
+
+
+def _tokens(reply: Reply) -> dict[str, int]:
+    if reply.input_tokens is None or reply.output_tokens is None:
+        return {}
+    return {
+        "input_tokens": reply.input_tokens,
+        "output_tokens": reply.output_tokens,
+        "total_tokens": reply.input_tokens + reply.output_tokens,
+    }
+
+
+def _usage(events: Iterable[Event]) -> Json:
+    """By model. One with any call of unknown size is left out, since Inspect has no unknown."""
+    totals: dict[str, Counter[str]] = {}
+    unknown = set()
+    for event in events:
+        if isinstance(event, Replied):
+            totals.setdefault(event.model, Counter()).update(tokens := _tokens(event.reply))
+            if not tokens:
+                unknown.add(event.model)
+    return {model: dict(total) for model, total in totals.items() if model not in unknown}
 
 
 def _output(model: str, reply: Reply) -> Json:
@@ -196,13 +229,7 @@ def _output(model: str, reply: Reply) -> Json:
         message["tool_calls"] = [_call(call) for call in reply.tool_calls]
     choice = {"message": message, "stop_reason": _STOPS[reply.stop]}
     output: Json = {"model": model, "choices": [choice], "time": reply.seconds}
-    if reply.input_tokens is not None and reply.output_tokens is not None:
-        output["usage"] = {
-            "input_tokens": reply.input_tokens,
-            "output_tokens": reply.output_tokens,
-            "total_tokens": reply.input_tokens + reply.output_tokens,
-        }
-    return output
+    return output | {"usage": _tokens(reply) or None}
 
 
 def _call(call: ToolCall) -> Json:

@@ -37,6 +37,10 @@ class Showcase(Record):
     name: str = Field(min_length=1, max_length=200)
     stars: tuple[Star, ...] = ()
 
+    def find(self, star: Star) -> Star | None:
+        """The same failure, with the caption that it has here."""
+        return next((own for own in self.stars if own.place == star.place), None)
+
 
 def folder() -> Path:
     return paths.sessions() / "showcases"
@@ -76,6 +80,12 @@ def is_own(showcase_id: str) -> bool:
     return _path(showcase_id).parent != EXAMPLES
 
 
+def is_shipped(star: Star) -> bool:
+    """Whether every user has this failure on a slide, so that hiding it would keep no blind."""
+    shipped = (Showcase.model_validate_json(path.read_bytes()) for path in EXAMPLES.glob("*.json"))
+    return any(showcase.find(star) for showcase in shipped)
+
+
 def load(showcase_id: str) -> Showcase:
     path = _path(showcase_id)
     try:
@@ -108,8 +118,20 @@ def rename(showcase_id: str, name: str) -> None:
 def delete(showcase_id: str) -> None:
     """The runs are untouched. A shipped showcase goes back to how it came."""
     with _lock():
-        if is_own(showcase_id):
+        if showcase_id in ids() and is_own(showcase_id):
             _path(showcase_id).unlink()
+
+
+def add(name: str, star: Star) -> str:
+    """Star a failure into the user's showcase of that name, new or not, and return its id.
+
+    A star with no caption keeps the one that it has there.
+    """
+    named = (key for key, showcase in own().items() if showcase.name == name.strip())
+    showcase_id = next(named, None) or create(name)
+    if star.caption or load(showcase_id).find(star) is None:
+        put(showcase_id, star)
+    return showcase_id
 
 
 def put(showcase_id: str, star: Star) -> None:

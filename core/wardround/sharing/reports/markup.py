@@ -9,6 +9,8 @@ import jinja2
 from markupsafe import Markup, escape
 
 from wardround.display import worddiff
+from wardround.errors import WardroundError
+from wardround.sharing.reports import drawing
 from wardround.sharing.slides import Panel, Slide
 
 _CONTEXT_WORDS = 9
@@ -26,16 +28,11 @@ def render(template: str, **values: Any) -> str:
 
 
 def svg(chart: Any, number: int) -> Markup:
-    """A chart drawn ahead of time, so that the report needs no script and no network."""
-    import vl_convert
-
-    spec = chart.to_dict()
-    if "width" not in spec and spec.keys() & {"mark", "layer"}:
-        spec["width"] = 440
-    config = spec.setdefault("config", {})
-    config["view"] = {"stroke": None}
-    config["axis"] = {"labelFontSize": 12, "titleFontSize": 12, "gridColor": "#E4E9ED"}
-    drawn = vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])
+    """The chart to stand in a page, or why it cannot."""
+    try:
+        drawn = drawing.draw(chart, "svg").decode()
+    except WardroundError as error:
+        return Markup('<p class="quiet">{}</p>').format(error)
     # Each chart numbers its gradients from the start, and a page has one namespace.
     return Markup(re.sub(r'(id="|url\(#)(?=(?:gradient_|clip)\d)', rf"\1chart{number}-", drawn))
 

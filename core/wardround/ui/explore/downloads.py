@@ -11,7 +11,7 @@ from wardround.tables.spreadsheets import EXCEL_ROWS
 
 
 def table(make: Callable[[], pa.Table], name: str, rows: int) -> None:
-    """`make` is called on the click, so it must look at the blind's masks again itself."""
+    """`make` is called on the click. If it reads the store, it must heed the blind itself."""
     with st.popover("Download", icon=":material/download:", key=f"download-{name}"):
         for suffix, label in exports.TABLE_FORMATS.items():
             st.download_button(

@@ -38,14 +38,25 @@ def draw(showcase_id: str, showcase: Showcase) -> None:
 
 
 def _settings(showcase_id: str, showcase: Showcase) -> None:
-    with st.popover("Rename or delete", icon=":material/edit:"), page.errors():
+    with st.popover("Rename", icon=":material/edit:"), page.errors():
         with st.form(f"rename-{showcase_id}", border=False):
             name = st.text_input("Name", showcase.name, max_chars=200)
-            if st.form_submit_button("Rename"):
-                showcases.rename(showcase_id, name)
-                st.rerun()
-        own = showcases.is_own(showcase_id)
-        if st.button("Delete this showcase", disabled=not own, help="Its runs are kept."):
+            renamed = st.form_submit_button("Save the name")
+        if renamed:
+            showcases.rename(showcase_id, name)
+            st.rerun()
+    own = showcases.is_own(showcase_id)
+    if st.button("Delete", icon=":material/delete:", disabled=not own, key=f"delete-{showcase_id}"):
+        _confirm_deleting(showcase_id, showcase)
+
+
+@st.dialog("Delete this showcase?")
+def _confirm_deleting(showcase_id: str, showcase: Showcase) -> None:
+    text.plain(f"“{showcase.name}” and its captions will be gone for good. Its runs are kept.")
+    with st.container(horizontal=True), page.errors():
+        if st.button("Keep it", type="primary"):
+            st.rerun()
+        if st.button("Delete for good", key=f"confirm-{showcase_id}"):
             showcases.delete(showcase_id)
             url.drop("show")
             st.rerun()

@@ -21,10 +21,13 @@ def draw(showcase: Showcase) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption(text.escape(f"{showcase.name} · {number} of {last}"), width="stretch")
         quiet: dict[str, Any] = {"type": "tertiary"}
-        st.button("Back", shortcut="Left", disabled=number == 1, on_click=step, args=[-1], **quiet)
-        st.button(
-            "Next", shortcut="Right", disabled=number == last, on_click=step, args=[1], **quiet
-        )
+        back = quiet | {"disabled": number == 1, "on_click": step, "args": [-1]}
+        ahead = quiet | {"disabled": number == last, "on_click": step, "args": [1]}
+        st.button("Back", shortcut="Left", **back)
+        st.button("Next", shortcut="Right", **ahead)
+        with st.container(key="clicker", width="content"):  # Unseen: the keys that clickers send.
+            st.button("Page up", shortcut="PageUp", **back)
+            st.button("Page down", shortcut="PageDown", **ahead)
         if st.button("Replay", shortcut="Space", **quiet):
             st.session_state["replays"] = st.session_state.get("replays", 0) + 1
         st.button("Exit", shortcut="Esc", on_click=url.drop, args=["slide"], **quiet)

@@ -6,22 +6,26 @@ import pyarrow as pa
 import streamlit as st
 
 from wardround.errors import WardroundError
-from wardround.explore import cache, sql
+from wardround.explore import sql
 from wardround.explore.cache import Snapshot
 from wardround.explore.views import VIEWS
 from wardround.sharing import exports
 from wardround.ui.explore import downloads, url
 
 _URL_CHARACTERS = 4_000
+_MOST_ROWS = 1_000_000
 
 
 def draw(snapshot: Snapshot) -> None:
     first = next(iter(sql.EXAMPLES.values()))
-    st.session_state.setdefault("query", st.query_params.get("sql", first))
+    # Streamlit forgets a widget's value while another view is shown.
+    st.session_state.setdefault("query", st.session_state.get("draft", first))
+    if (linked := st.query_params.get("sql")) and linked != st.session_state.get("linked"):
+        st.session_state["query"] = st.session_state["linked"] = linked
     box, beside = st.columns([3, 2], gap="medium")
-    with box, st.form("sql", border=False):
-        query = st.text_area("Query", key="query", height=250)
-        asked = st.form_submit_button("Run query", type="primary", icon=":material/play_arrow:")
+    with box:
+        query = st.session_state["draft"] = st.text_area("Query", key="query", height=250)
+        asked = st.button("Run query", type="primary", icon=":material/play_arrow:")
         st.caption(
             f"DuckDB's SQL. A query reads the six views and nothing else, and is stopped at "
             f"{sql.SECONDS} s or {sql.MEMORY >> 30} GiB."
@@ -53,23 +57,22 @@ def _guide() -> None:
 def _answer(snapshot: Snapshot, query: str) -> None:
     try:
         with st.spinner("Running the query"):
-            answer = sql.ask(snapshot, query)
+            # Asked once, since a second answer can differ from the one on the page.
+            whole = sql.ask(snapshot, query, rows=_MOST_ROWS).table
     except WardroundError as error:
         st.error("The query gave no result.", icon=":material/error:")
         st.code(str(error), language=None, wrap_lines=True)
         return
-    rows = len(answer.table)
+    rows = min(len(whole), sql.ROWS)
     with st.container(horizontal=True, vertical_alignment="center"):
-        count = (
-            f"The first **{rows:,}** rows" if answer.cut else f"**{rows:,}** row{'s' * (rows != 1)}"
-        )
+        cut = len(whole) > rows
+        count = f"The first **{rows:,}** rows" if cut else f"**{rows:,}** row{'s' * (rows != 1)}"
         st.markdown(count, width="content")
-        downloads.table(lambda: _whole(query), "query", rows)
-    st.dataframe(_showable(answer.table))
-
-
-def _whole(query: str) -> pa.Table:
-    return sql.ask(cache.snapshot(masked=True), query, rows=None).table
+        downloads.table(lambda: whole, "query", len(whole))
+        if cut:
+            share = "the first" if len(whole) == _MOST_ROWS else "all"
+            st.caption(f"A download has {share} {len(whole):,}.")
+    st.dataframe(_showable(whole[:rows]))
 
 
 def _showable(table: pa.Table) -> pa.Table:

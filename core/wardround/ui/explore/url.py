@@ -5,6 +5,8 @@ from typing import Any
 
 import streamlit as st
 
+from wardround.ui import text
+
 
 def several(
     label: str,
@@ -32,11 +34,16 @@ def several(
 def one(
     label: str, key: str, options: Sequence[str], *, wording: Callable[[str], str], default: int = 0
 ) -> str:
+    """A chooser. If the link names something that is not here, it says so and stops the page."""
     wanted = st.query_params.get(key)
-    st.session_state[f"url-{key}"] = wanted if wanted in options else options[default]
+    missing = wanted is not None and wanted not in options
+    st.session_state[f"url-{key}"] = None if missing else wanted or options[default]
     chosen = st.selectbox(
         label, options, format_func=wording, key=f"url-{key}", on_change=_keep, args=(key, ())
     )
+    if missing:
+        st.warning(text.escape(f"This link names “{wanted}”, which is not here. Choose another."))
+        st.stop()
     if wanted != chosen:  # The default is the newest, which is another one tomorrow.
         st.query_params[key] = chosen
     return chosen
