@@ -10,9 +10,9 @@ from wardround.sharing import exports
 from wardround.tables.spreadsheets import EXCEL_ROWS
 
 
-def table(make: Callable[[], pa.Table], name: str, rows: int) -> None:
+def table(make: Callable[[], pa.Table], name: str, rows: int, title: str = "Download") -> None:
     """`make` is called on the click. If it reads the store, it must heed the blind itself."""
-    with st.popover("Download", icon=":material/download:", key=f"download-{name}"):
+    with st.popover(title, icon=":material/download:", key=f"download-{name}"):
         for suffix, label in exports.TABLE_FORMATS.items():
             st.download_button(
                 label,

@@ -6,14 +6,13 @@ import pyarrow as pa
 import streamlit as st
 
 from wardround.errors import WardroundError
-from wardround.explore import sql
+from wardround.explore import cache, sql
 from wardround.explore.cache import Snapshot
 from wardround.explore.views import VIEWS
 from wardround.sharing import exports
 from wardround.ui.explore import downloads, url
 
 _URL_CHARACTERS = 4_000
-_MOST_ROWS = 1_000_000
 
 
 def draw(snapshot: Snapshot) -> None:
@@ -33,6 +32,7 @@ def draw(snapshot: Snapshot) -> None:
     with beside:
         _guide()
     if asked:  # A link fills the box, but never runs a query by itself.
+        st.session_state["linked"] = query
         url.put(sql=query if len(query) <= _URL_CHARACTERS else None)
         _answer(snapshot, query)
 
@@ -57,22 +57,25 @@ def _guide() -> None:
 def _answer(snapshot: Snapshot, query: str) -> None:
     try:
         with st.spinner("Running the query"):
-            # Asked once, since a second answer can differ from the one on the page.
-            whole = sql.ask(snapshot, query, rows=_MOST_ROWS).table
+            answer = sql.ask(snapshot, query)
     except WardroundError as error:
         st.error("The query gave no result.", icon=":material/error:")
         st.code(str(error), language=None, wrap_lines=True)
         return
-    rows = min(len(whole), sql.ROWS)
+    rows = len(answer.table)
     with st.container(horizontal=True, vertical_alignment="center"):
-        cut = len(whole) > rows
-        count = f"The first **{rows:,}** rows" if cut else f"**{rows:,}** row{'s' * (rows != 1)}"
+        count = (
+            f"The first **{rows:,}** rows" if answer.cut else f"**{rows:,}** row{'s' * (rows != 1)}"
+        )
         st.markdown(count, width="content")
-        downloads.table(lambda: whole, "query", len(whole))
-        if cut:
-            share = "the first" if len(whole) == _MOST_ROWS else "all"
-            st.caption(f"A download has {share} {len(whole):,}.")
-    st.dataframe(_showable(whole[:rows]))
+        downloads.table(lambda: answer.table, "query", rows)
+        if answer.cut:
+            downloads.table(lambda: _whole(query), "all-rows", rows, "Run again for every row")
+    st.dataframe(_showable(answer.table))
+
+
+def _whole(query: str) -> pa.Table:
+    return sql.ask(cache.snapshot(masked=True), query, rows=None).table
 
 
 def _showable(table: pa.Table) -> pa.Table:
