@@ -32,7 +32,7 @@ def upper(cases: Sequence[Share], risk: float, copies: float = 1) -> float:
     return float(betaincinv(share * size + 1, (1 - share) * size, 1 - risk))
 
 
-def anytime_upper(cases: Sequence[Share], risk: float, widest: float) -> float:
+def anytime_upper(cases: Sequence[Share], risk: float, widest: float, copies: float = 1) -> float:
     """A limit that holds at every look at once, by betting (Waudby-Smith and Ramdas 2024).
 
     Each of several gamblers stakes a fixed part of their wealth, case by case, on the share being
@@ -42,7 +42,7 @@ def anytime_upper(cases: Sequence[Share], risk: float, widest: float) -> float:
     """
     kinds = Counter(cases)
     counts, replies = np.array(list(kinds), dtype=float).T
-    times = np.array(list(kinds.values()))
+    times = copies * np.array(list(kinds.values()))
 
     def surplus(p: float) -> float:
         winnings = np.log1p(_STAKES * (p * replies - counts) / (widest * (1 - p))) @ times
