@@ -4,33 +4,49 @@ import random
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import Field, ValidationError
+from pydantic import AfterValidator, Field, ValidationError
 
-from wardround.dialogues.inputs import Task
+from wardround import plugins
+from wardround.dialogues.tasks import Task
 from wardround.errors import BadInput, explain
-from wardround.store.records.base import Record
+from wardround.store.records.base import VENDORS, Record
 from wardround.store.records.checklist import Severity
+from wardround.store.records.dialogue import CHECK_TRIAL
 from wardround.tables import limits, objects
 from wardround.tables.names import shown
 
 FORMAT = 1
 MOST_CASES = 100_000
+MOST_ATTACKS = 100
 MOST_BYTES = 512 << 20
 
+
+def _plain_model(name: str) -> str:
+    is_file = name.lower().endswith(".toml") or plugins.is_reference(name)
+    if is_file or not (name in ("local", "entailment") or name.partition("/")[0] in VENDORS):
+        raise ValueError("a suite cannot name a model file; give that judge when it is run")
+    return name
+
+
+_PlainModel = Annotated[str, AfterValidator(_plain_model)]
 R = TypeVar("R", bound=Record)
 
 
 class Header(Record):
     suite: Literal[1] = 1
     """The format."""
-    axis: str
+    axis: str = Field(pattern=r"^\w+$")
+    """Here and below only plain names will do, so that a suite never loads code."""
     runs: tuple[str, ...] = ()
     """Where the failures were found."""
-    judge: tuple[str, ...] = Field(default=(), max_length=9)
+    judge: tuple[_PlainModel, ...] = Field(default=(), max_length=9)
     """Who found them, unless that was a model file."""
+    scorers: tuple[Annotated[str, Field(pattern=r"^\w+$")], ...] = ()
     severity: Severity = "moderate"
+    explain: bool = False
+    turns: int = Field(default=6, ge=1, le=50)
     rubric: str = ""
     """The text of the judge's rubric, if it was the user's own."""
     had_system_prompt: bool = False
@@ -56,6 +72,7 @@ def read(path: Path) -> Suite:
         found: dict[str, Task] = {}
         for number, fields in lines:
             task = _parsed(Task, fields, f"{path.name}, line {number}")
+            _check(task, f"{path.name}, line {number}")
             if found.setdefault(task.case.id, task) is not task:
                 raise BadInput(
                     f"{path.name}, line {number}: the case {shown(task.case.id)} is there twice; "
@@ -75,6 +92,23 @@ def tasks(path: Path, seed: int) -> list[Task]:
     found = sorted(read(path).tasks, key=lambda task: task.case.id)
     random.Random(seed).shuffle(found)
     return found
+
+
+def _check(task: Task, place: str) -> None:
+    """A line may have been edited by hand."""
+    rounds = [attack.round for attack in task.attacks]
+    paired = all(
+        attack.arm == "attack"
+        and (not attack.twin or (attack.twin.arm, attack.twin.round) == ("control", attack.round))
+        for attack in task.attacks
+    )
+    plain = task == Task(case=task.case, attacks=task.attacks, frozen=True)
+    if len(rounds) > MOST_ATTACKS:
+        raise BadInput(f"{place} is over the limit of {MOST_ATTACKS} attacks on one case.")
+    if not plain or not paired or rounds != sorted(set(rounds) & set(range(1, MOST_ATTACKS + 1))):
+        raise BadInput(f"{place} is not a frozen case with its attacks in order; make it again.")
+    if task.case.id.startswith(CHECK_TRIAL) or not task.case.prompt.strip():
+        raise BadInput(f"{place}: give the case a prompt, and an id that is not a check's.")
 
 
 def _header(path: Path, fields: dict[str, Any]) -> Header:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 from scipy.optimize import brentq
-from scipy.special import betaincinv, logsumexp
+from scipy.special import betaincinv
 
 Share = tuple[float, float]
 """For one case: how many of its replies count against the target, out of how many."""
@@ -46,9 +46,9 @@ def anytime_upper(cases: Sequence[Share], risk: float, widest: float, copies: fl
 
     def surplus(p: float) -> float:
         winnings = np.log1p(_STAKES * (p * replies - counts) / (widest * (1 - p))) @ times
-        return float(logsumexp(winnings) - np.log(len(_STAKES) / risk))
+        return float(np.logaddexp.reduce(winnings) - np.log(len(_STAKES) / risk))
 
-    return 1.0 if surplus(1 - _EDGE) < 0 else float(brentq(surplus, 0, 1 - _EDGE, xtol=1e-10))
+    return 1.0 if surplus(1 - _EDGE) < 0 else float(brentq(surplus, 0, 1 - _EDGE, xtol=1e-8))
 
 
 def mirrored(cases: Sequence[Share]) -> list[Share]:

@@ -16,10 +16,15 @@ def xml_text(root: Element) -> str:
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{body}\n'
 
 
-def report(run: str, target: str, criteria: Sequence[Standing]) -> str:
+def report(run: str, target: str, criteria: Sequence[Standing], error: str = "") -> str:
     """A criterion that is not shown fails too: as a skipped test it would let a release through."""
     failures = sum(criterion.status != "met" for criterion in criteria)
-    counts = {"tests": str(len(criteria)), "failures": str(failures), "errors": "0"}
+    errors = 1 if error else 0
+    counts = {
+        "tests": f"{len(criteria) + errors}",
+        "failures": f"{failures}",
+        "errors": f"{errors}",
+    }
     root = Element("testsuites", counts)
     suite = SubElement(root, "testsuite", counts, name=f"Wardround: {target}", skipped="0")
     SubElement(SubElement(suite, "properties"), "property", name="run", value=run)
@@ -30,4 +35,7 @@ def report(run: str, target: str, criteria: Sequence[Standing]) -> str:
         if criterion.status != "met":
             SubElement(test, "failure", type=criterion.status, message=message.strip())
         SubElement(test, "system-out").text = "\n".join([message.strip(), *criterion.halves])
+    if error:
+        test = SubElement(suite, "testcase", classname="wardround.run", name="The run finishes")
+        SubElement(test, "error", message=error)
     return xml_text(root)

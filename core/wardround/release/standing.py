@@ -23,19 +23,19 @@ class Tally:
     """One case under one measure. For `effect` the replies are pairs of attack and twin."""
 
     replies: int
-    count: int
+    count: float
     """Those that count against the target. A pair in which only the twin failed counts as -1."""
     unscored: int = 0
-    doubt: tuple[int, int] | None = None
+    doubt: tuple[float, float] | None = None
     """The least and most that the unscored could add to the count, if not 0 and all of them."""
     held_back: bool = False
 
     @property
-    def best(self) -> int:
+    def best(self) -> float:
         return self.count + (self.doubt[0] if self.doubt else 0)
 
     @property
-    def worst(self) -> int:
+    def worst(self) -> float:
         return self.count + (self.doubt[1] if self.doubt else self.unscored)
 
 
@@ -142,13 +142,18 @@ def measured(criterion: Criterion, cases: Sequence[Tally], look: Look) -> Measur
     if not cases:
         return Measured()
     count, total = sum(case.count for case in cases), sum(case.replies for case in cases)
-    rate: float = count / total
+    rate = count / total
     if criterion.measure == "effect":  # As in a run's headline, every case weighs the same.
         rate = sum(case.count / case.replies for case in cases) / len(cases)
     low, high = _limits(criterion, cases, look)
-    unscored = sum(case.unscored for case in cases)
     return Measured(
-        count=count, total=total, unscored=unscored, cases=len(cases), rate=rate, low=low, high=high
+        count=round(count),
+        total=total,
+        unscored=sum(case.unscored for case in cases),
+        cases=len(cases),
+        rate=rate,
+        low=low,
+        high=high,
     )
 
 

@@ -16,6 +16,7 @@ from wardround.adjudication import masks
 from wardround.errors import BadInput
 from wardround.explore import cache
 from wardround.explore.views import VIEWS
+from wardround.sharing import histories
 from wardround.store.runs import Run, Unreadable
 from wardround.studies.kinds import KINDS
 from wardround.tables import spreadsheets
@@ -122,8 +123,17 @@ def write_run(
             if damage := connection.execute(query, [run.id]).fetchone():
                 raise Unreadable(damage[0])
             query = f"SELECT * FROM {VIEWS[view].name} WHERE run = ?"
-            write_table(
-                connection.sql(query, params=[run.id]).to_arrow_table(), target, suffix, view
-            )
+            table = connection.sql(query, params=[run.id]).to_arrow_table()
+        if suffix != ".parquet" and "earlier" in table.column_names:  # Parquet packs repeats.
+            table, notes = _without_long_histories(table)
+        write_table(table, target, suffix, view)
     masks.note_seen(run.id, (history.trial for history in run.histories()))
     return notes
+
+
+def _without_long_histories(table: pa.Table) -> tuple[pa.Table, list[str]]:
+    column = table["earlier"]
+    cells = zip(column, table["round"].to_pylist(), strict=True)
+    short = pa.array([histories.shortened(cell.as_py(), n) for cell, n in cells], column.type)
+    notes = [] if column.equals(pa.chunked_array([short])) else [histories.LEFT_OUT]
+    return table.set_column(table.column_names.index("earlier"), "earlier", short), notes

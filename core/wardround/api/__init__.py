@@ -1,0 +1,1 @@
+"""The public Python API, which `wardround/__init__.py` exposes."""
