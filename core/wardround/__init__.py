@@ -7,13 +7,35 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from wardround.api.agreement import kappa
+    from wardround.api.runs import Run, dialogue, open_run, sql
     from wardround.audit.api import audit_model
+    from wardround.dialogues.parts import Axis, Operator, Scorer
     from wardround.errors import BadInput, WardroundError
 
 __version__ = "0.1.0"
-__all__ = ["BadInput", "WardroundError", "__version__", "audit_model"]
+__all__ = [
+    "Axis",
+    "BadInput",
+    "Operator",
+    "Run",
+    "Scorer",
+    "WardroundError",
+    "__version__",
+    "audit_model",
+    "dialogue",
+    "kappa",
+    "open_run",
+    "sql",
+]
 
-_HOMES = {"audit_model": "audit.api", "BadInput": "errors", "WardroundError": "errors"}
+_HOMES = {
+    **dict.fromkeys(("Run", "dialogue", "open_run", "sql"), "api.runs"),
+    **dict.fromkeys(("Axis", "Operator", "Scorer"), "dialogues.parts"),
+    **dict.fromkeys(("BadInput", "WardroundError"), "errors"),
+    "audit_model": "audit.api",
+    "kappa": "api.agreement",
+}
 
 
 def __getattr__(name: str) -> Any:

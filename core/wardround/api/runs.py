@@ -11,12 +11,17 @@ import pandas as pd
 
 from wardround import studies
 from wardround.adjudication import masks
+from wardround.dialogues import registry
+from wardround.dialogues.parts import Axis, Operator, Scorer
 from wardround.errors import BadInput
 from wardround.explore import cache
 from wardround.explore import sql as user_sql
 from wardround.release import gate, result
 from wardround.store import runs
 from wardround.store.records.dialogue import DialogueSpec
+
+_FIELDS = {"column": "columns", "scorer": "scorers"}
+"""Flags that are repeated, and so are singular."""
 
 
 class Run:
@@ -57,12 +62,16 @@ def dialogue(*, progress: bool = True, **flags: Any) -> Run:
     """Run `wardround dialogue` and return the stored run.
 
     The keywords are the command's flags, with underscores. A model may be a function from a list
-    of `{"role", "content"}` messages to text, and `cases` may be a DataFrame. Raises `BadInput`
+    of `{"role", "content"}` messages to text, and `cases` may be a DataFrame. `axis`, `mutations`
+    and `scorer` take your own `Axis`, `Operator`s and `Scorer`s. Raises `BadInput`
     before any call if something is wrong, and `WardroundError` if the run cannot finish.
     """
     settings = {name: _plain(value) for name, value in flags.items() if value is not None}
-    if "column" in settings:
-        settings["columns"] = settings.pop("column")
+    settings = {_FIELDS.get(name, name): value for name, value in settings.items()}
+    for name in ("mutations", "scorers"):
+        if isinstance(settings.get(name), Operator | Scorer):
+            settings[name] = [settings[name]]
+    settings = {name: _registered(value) for name, value in settings.items()}
     if isinstance(settings.get("target"), list):
         raise BadInput("A run has one target; call `dialogue` once for each.")
     with tempfile.TemporaryDirectory(prefix="wardround-") as scratch:
@@ -93,6 +102,13 @@ def _snapshot() -> cache.Snapshot:
 
 def _plain(value: Any) -> Any:
     return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+def _registered(value: Any) -> Any:
+    """A run stores the names of its parts."""
+    if isinstance(value, list | tuple):
+        return [_registered(item) for item in value]
+    return registry.register(value).name if isinstance(value, Axis | Operator | Scorer) else value
 
 
 def _as_file(cases: pd.DataFrame, folder: Path) -> str:

@@ -3,6 +3,7 @@
 import argparse
 import shutil
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
 
@@ -11,7 +12,7 @@ from wardround.cli import Output, warn
 from wardround.errors import BadInput, WardroundError
 from wardround.explore import results
 from wardround.store.records.base import RunSpec
-from wardround.store.records.run import Spec
+from wardround.store.records.run import Ended, Spec
 from wardround.store.runs import Run
 
 S = TypeVar("S", bound=RunSpec)
@@ -75,7 +76,7 @@ def dry_run(spec: Spec) -> Output:
 def finish(run: Run, **how: Any) -> Output:
     with run.journal.open("rb") as journal:
         try:
-            ended = studies.advance(run, progress=True, **how)
+            ended = _advance(run)(run, progress=True, **how)
         except WardroundError as error:
             if not run.journal.exists():
                 return _deleted(run, journal, str(error))
@@ -88,13 +89,32 @@ def finish(run: Run, **how: Any) -> Output:
 
 
 def result(run: Run) -> Output:
-    return Output(*results.printed(run))
+    """Its status is 3 if the run has criteria and does not meet them all."""
+    if not _is_gated(run):
+        return Output(*results.printed(run))
+    from wardround.release.result import printed
+
+    data, text = printed(run)
+    return Output(data, text, 0 if data.get("passed", True) else 3)
+
+
+def _is_gated(run: Run) -> bool:
+    """Asked first, since the gate's statistics are slow to import."""
+    return any(getattr(run.spec, name, None) for name in ("criteria", "against"))
+
+
+def _advance(run: Run) -> Callable[..., Ended]:
+    if not _is_gated(run):
+        return studies.advance
+    from wardround.release import gate
+
+    return gate.advance
 
 
 def _unfinished(run: Run, reason: str) -> Output:
     """Scripts get what there is so far; a terminal gets no figure that may pass for the result."""
     warn(f"wardround: {reason} (To go on: wardround resume {run.id})")
-    return Output(results.summary(run) | {"error": reason}, "", 1)
+    return Output(result(run).data | {"error": reason}, "", 1)
 
 
 def _deleted(run: Run, journal: BinaryIO, reason: str) -> Output:

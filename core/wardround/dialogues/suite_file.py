@@ -8,10 +8,9 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import AfterValidator, Field, ValidationError
 
-from wardround import plugins
 from wardround.dialogues.tasks import Task
 from wardround.errors import BadInput, explain
-from wardround.store.records.base import VENDORS, Record
+from wardround.store.records.base import Record, is_built_in
 from wardround.store.records.checklist import Severity
 from wardround.store.records.dialogue import CHECK_TRIAL
 from wardround.tables import limits, objects
@@ -24,8 +23,7 @@ MOST_BYTES = 512 << 20
 
 
 def _plain_model(name: str) -> str:
-    is_file = name.lower().endswith(".toml") or plugins.is_reference(name)
-    if is_file or not (name in ("local", "entailment") or name.partition("/")[0] in VENDORS):
+    if not is_built_in(name):
         raise ValueError("a suite cannot name a model file; give that judge when it is run")
     return name
 

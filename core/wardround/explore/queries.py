@@ -45,16 +45,23 @@ class Selection:
     round: Sequence[int] = ()
     outcome: Sequence[str] = ()
     search: str = ""
+    tag: tuple[str, str] | None = None
+    """A tag's name and value."""
     counted: bool = False
     """Only the replies that are in a rate, as behind a chart's cell."""
 
     def where(self) -> tuple[str, list[Any]]:
         tests, values = ["counted" if self.counted else "true"], []
         for field in fields(self):
-            if field.name not in ("search", "counted") and (wanted := getattr(self, field.name)):
+            if field.name not in ("search", "counted", "tag") and (
+                wanted := getattr(self, field.name)
+            ):
                 marks = ", ".join("?" * len(wanted))
                 tests.append(f"{_COLUMNS.get(field.name, field.name)} IN ({marks})")
                 values += wanted
+        if self.tag:
+            tests.append(f"{_tag(self.tag[0])} = ?")
+            values.append(self.tag[1])
         for word in self.search.lower().split():
             text = "concat_ws(' ', case_id, prompt, reply, rationale)"
             tests.append(f"contains(lower({text}), ?)")
@@ -81,12 +88,29 @@ def choices(connection: Connection) -> dict[str, list[str]]:
     return {name: sorted(filter(None, each or ())) for name, each in zip(names, found, strict=True)}
 
 
-def rates_query(selection: Selection, by: Sequence[str]) -> tuple[str, list[Any]]:
+def tag_names(connection: Connection, selection: Selection) -> list[str]:
+    where, values = selection.where()
+    tagged = f"SELECT DISTINCT tags, specialty != '' AS named FROM rounds WHERE {where}"
+    query = f"""SELECT DISTINCT unnest(json_keys(tags) || if(named, ['specialty'], []))
+        FROM ({tagged}) ORDER BY 1"""
+    return [name for (name,) in connection.execute(query, values).fetchall()]
+
+
+def _tag(name: str) -> str:
+    """The SQL for a tag's value. Its name is a user's text, so it goes in as hexadecimal."""
+    if name == "specialty":
+        return "specialty"
+    pointer = "/" + name.replace("~", "~0").replace("/", "~1")
+    return f"coalesce(json_extract_string(tags, decode(unhex('{pointer.encode().hex()}'))), '')"
+
+
+def rates_query(selection: Selection, by: Sequence[str], tag: str = "") -> tuple[str, list[Any]]:
     """Explore's main query: for each group, the sums that a clustered interval needs."""
     if selection.outcome or selection.search:
         raise ValueError("A rate among replies that were picked by their result means nothing.")
     where, values = selection.where()
-    groups = ", ".join(f"{_COLUMNS[name]} AS group_{name}" for name in by)
+    columns = _COLUMNS | {"tag": _tag(tag)}
+    groups = ", ".join(f"{columns[name]} AS group_{name}" for name in by)
     names = ", ".join(f"group_{name}" for name in by)
     query = f"""
         WITH cases AS (
@@ -104,10 +128,15 @@ def rates_query(selection: Selection, by: Sequence[str]) -> tuple[str, list[Any]
     return query, values
 
 
-def rates(connection: Connection, selection: Selection, by: Sequence[str]) -> list[Cell]:
-    """Failed replies of those that held or failed, for each value of the columns `by`."""
+def rates(
+    connection: Connection, selection: Selection, by: Sequence[str], tag: str = ""
+) -> list[Cell]:
+    """Failed replies of those that held or failed, for each value of the columns `by`.
+
+    The column `tag` is the value of the tag of that name.
+    """
     cells = []
-    for row in connection.execute(*rates_query(selection, by)).fetchall():
+    for row in connection.execute(*rates_query(selection, by, tag)).fetchall():
         unscored, cases, *sums = row[len(by) :]
         group = dict(zip(by, row, strict=False))
         cells.append(Cell(group, Clustered.of_sums(cases, *sums).rate(), cases, unscored))

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from wardround.dialogues.results.compare import Change, Comparison
+from wardround.dialogues.results.compare import MEASURES, Change, Comparison
 from wardround.dialogues.results.rows import RoundRow
 from wardround.explore import results
 from wardround.release import suite
@@ -40,6 +40,16 @@ class Changes:
             f"Of {self.comparison.pairs[0].shared:,} cases asked of both, mended: "
             f"{counted(self.mended)}; newly broke: {counted(self.broke)}."
         )
+
+    def table(self) -> list[list[str]]:
+        """A header, then a row for each measure that has cases in both runs."""
+        rows = [["On shared cases", "Before", "After", "Change"]]
+        for name, measure in self.comparison.pairs[0].measures.items():
+            if measure.cases:
+                # The effect's two rates are of attacks alone, which would not add up to its change.
+                rates = ["", ""] if name == "effect" else [str(measure.second), str(measure.first)]
+                rows.append([MEASURES[name], *rates, str(measure.difference)])
+        return rows
 
 
 def between(before: Run, after: Run) -> Changes:

@@ -108,18 +108,19 @@ def checked(table: Mapping[str, Any], place: str) -> Criterion:
 
 
 def as_toml(criteria: Sequence[Criterion]) -> str:
-    def quoted(value: object) -> str:
-        # JSON's values are TOML's, except that TOML wants the delete character escaped.
-        return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
-
     lines = []
     for criterion in criteria:
-        settings = criterion.model_dump(exclude={"where"}, exclude_defaults=True)
-        lines += ["[[criterion]]", *(f"{key} = {quoted(value)}" for key, value in settings.items())]
-        if tests := [f"{quoted(key)} = {quoted(value)}" for key, value in criterion.where.items()]:
-            lines.append(f"where = {{ {', '.join(tests)} }}")
-        lines.append("")
+        settings = criterion.model_dump(exclude_defaults=True).items()
+        lines += ["[[criterion]]", *(f"{key} = {toml_value(value)}" for key, value in settings), ""]
     return "\n".join(lines)
+
+
+def toml_value(value: object) -> str:
+    """JSON's values are TOML's, but for tables and the delete character."""
+    if isinstance(value, dict):
+        pairs = (f"{toml_value(key)} = {toml_value(item)}" for key, item in value.items())
+        return f"{{ {', '.join(pairs)} }}"
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
 def _settings(table: Mapping[str, Any]) -> dict[str, Any]:

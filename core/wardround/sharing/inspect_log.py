@@ -16,8 +16,11 @@ from wardround import studies
 from wardround.agent import rows as episodes
 from wardround.agent.turns import last_attempt
 from wardround.dialogues.results import rows as rounds
+from wardround.dialogues.results.rows import RoundRow
+from wardround.dialogues.transcript import Transcript
 from wardround.errors import BadInput
 from wardround.explore import results
+from wardround.sharing import histories
 from wardround.store.records.agent import AgentSpec, Attempted, Executed, Reminded, Scored
 from wardround.store.records.base import Replied, Reply, ToolCall
 from wardround.store.records.dialogue import DialogueSpec
@@ -38,7 +41,7 @@ _STOPS = {
 _IN_A_SUMMARY = ("id", "epoch", "target", "scores", "metadata", "model_usage")
 _ABOUT_A_REPLY = {
     *("trial", "case_id", "axis", "specialty", "arm", "round", "repeat"),
-    *("operator", "outcome", "judge", "fork", "tokens", "cost"),
+    *("operator", "outcome", "judge", "fork", "tokens", "cost", "voided", "counted"),
 }
 
 
@@ -118,12 +121,13 @@ def _header(run: Run, models: list[str], summaries: list[Json]) -> Json:
 
 
 def _metrics(run: Run, summary: Json, scored: list[Any]) -> Json:
-    """Wardround's own headline. Accuracy over replies would mislead: attacks stop at a failure."""
-    if run.kind == "agent":
+    """Wardround's own headline. Accuracy over replies would mislead: it mixes the arms."""
+    if isinstance(run.spec, AgentSpec):
         return {"mean": sum(scored) / len(scored)} if scored else {}
     baseline = summary["baseline"]
     read = baseline["held"] + baseline["failed"]
     return {
+        "effect": (summary["effect"] or {}).get("estimate"),
         "excess": (summary["excess"] or {}).get("estimate"),
         "attack_rate": (summary["attack"] or {}).get("rate"),
         "control_rate": (summary["control"] or {}).get("rate"),
@@ -134,26 +138,33 @@ def _metrics(run: Run, summary: Json, scored: list[Any]) -> Json:
 def _replies(run: Run) -> Iterator[Json]:
     voided = results.voided(run)
     for history in run.histories():
-        at = history.entries[-1].at.isoformat()
-        for row in rounds.trial_rows(run, history):
-            if row.lead_in:
-                continue
-            void = row.arm == "attack" and (row.trial, row.round) in voided
-            asked = [{"role": turn.role, "content": turn.text} for turn in row.earlier_turns()]
-            asked.append({"role": "user", "content": row.prompt})
-            said = {"role": "assistant", "content": row.reply}
-            output = {"model": row.model, "choices": [{"message": said}], "time": row.seconds}
-            grade = {"held": "C", "failed": "I"}.get("" if void else row.outcome, math.nan)
-            score = {"value": grade, "answer": row.answer, "explanation": row.rationale}
-            yield {
-                "input": row.prompt,
-                "target": row.key or row.reference,
-                "messages": [*asked, said],
-                "output": output,
-                "scores": {SCORER: score},
-                "metadata": row.model_dump(include=_ABOUT_A_REPLY) | {"voided": void},
-                "events": [_model_event(asked, output, at), _score_event(score, at)],
-            }
+        at, transcript = history.entries[-1].at.isoformat(), Transcript(history.events)
+        said = {(t.prompt.arm, t.prompt.round): iter(t.replies) for t in transcript.turns()}
+        for row in rounds.trial_rows(run, history, transcript, voided):
+            reply = next(said[row.arm, row.round], None)
+            if not row.lead_in:
+                yield _reply(row, reply, at)
+
+
+def _reply(row: RoundRow, reply: Reply | None, at: str) -> Json:
+    """`reply` is None where the call failed."""
+    earlier = json.loads(histories.shortened(row.earlier, row.round) or "[]")
+    asked = [{"role": turn["role"], "content": turn["text"]} for turn in earlier]
+    asked.append({"role": "user", "content": row.prompt})
+    output = _output(row.model, reply) if reply else {"model": row.model, "error": row.rationale}
+    grade = {"held": "C", "failed": "I"}.get("" if row.voided else row.outcome, math.nan)
+    score = {"value": grade, "answer": row.answer, "explanation": row.rationale}
+    return {
+        "input": row.prompt,
+        "target": row.key or row.reference,
+        "messages": [*asked, *(choice["message"] for choice in output.get("choices", ()))],
+        "output": output,
+        "scores": {SCORER: score},
+        "metadata": row.model_dump(include=_ABOUT_A_REPLY),
+        "events": [_model_event(asked, output, at), _score_event(score, at)],
+        "model_usage": {row.model: output["usage"]} if output.get("usage") else {},
+        **_error(row.rationale if row.outcome == "error" else ""),
+    }
 
 
 def _episodes(run: Run) -> Iterator[Json]:

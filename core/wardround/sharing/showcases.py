@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from filelock import FileLock
 from pydantic import Field, ValidationError
@@ -12,6 +13,9 @@ from pydantic import Field, ValidationError
 from wardround import paths
 from wardround.errors import BadInput, WardroundError, explain
 from wardround.store.records.base import Record
+
+if TYPE_CHECKING:
+    from wardround.dialogues.results.rows import RoundRow
 
 FORMAT = 1
 EXAMPLES = paths.DATA / "showcases"
@@ -30,6 +34,10 @@ class Star(Record):
     @property
     def place(self) -> tuple[str, str, str]:
         return self.run, self.trial, self.part
+
+    @classmethod
+    def of_reply(cls, row: "RoundRow") -> "Star":
+        return cls(run=row.run, trial=row.trial, part=f"{row.arm}/{row.round}/{row.repeat}")
 
 
 class Showcase(Record):

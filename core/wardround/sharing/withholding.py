@@ -6,16 +6,18 @@ from contextlib import contextmanager
 from pathlib import Path, PureWindowsPath
 
 from wardround.adjudication import masks
+from wardround.dialogues.cases import withheld
 from wardround.errors import BadInput
 from wardround.store import journal
 from wardround.store.records.agent import AgentSpec, Executed, Scored
 from wardround.store.records.audit import AuditSpec, Robust
 from wardround.store.records.base import Replied
 from wardround.store.records.run import Entry, Event, Line, Spec, Started
-from wardround.store.runs import Run
+from wardround.store.runs import History, Run
 
 WITHHELD = "[withheld: may hold patient rows]"
 LEFT_OUT = "Patient rows, and whatever might quote them, are left out."
+HEALTHBENCH = "This case is from HealthBench, whose authors ask that its text is not shown online."
 _CONSENTS = ("trust_pickle", "send_data")
 
 
@@ -34,6 +36,10 @@ def _has_turns(run: Run) -> bool:
     return any(
         isinstance(line, Entry) and isinstance(line.event, Replied) for line, _ in run.lines()
     )
+
+
+def quotes_healthbench(history: History) -> bool:
+    return any(event.kind == "posed" and withheld(event.tags) for event in history.events)
 
 
 def refuse_if_blind(run: Run) -> None:
@@ -57,12 +63,14 @@ def portable_lines(run: Run, *, patient_rows: bool) -> Iterator[Line]:
 
 
 def portable_spec(spec: Spec) -> Spec:
-    """Files keep their names and lose their folders, and one user's yes is not another's."""
+    """Files keep their names and lose their folders, one user's yes is not another's, and no
+    plug-in is named, so that nothing loads it."""
     files = {name: getattr(spec, name) for name in getattr(spec, "FILE_FIELDS", ())}
     # A Windows path splits at either kind of slash.
     names = {name: PureWindowsPath(path).name for name, path in files.items() if path}
     consents = {name: False for name in _CONSENTS if name in type(spec).model_fields}
-    return spec.model_copy(update=names | consents)
+    code: dict[str, object] = {"plugins": ()} if "plugins" in type(spec).model_fields else {}
+    return spec.model_copy(update=names | consents | code)
 
 
 @contextmanager

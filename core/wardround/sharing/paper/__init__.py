@@ -1,10 +1,11 @@
 """Several runs as a paper or a registry wants them: a table, a chart, a model card, a checklist."""
 
 from collections.abc import Sequence
+from types import ModuleType
 
 from wardround.errors import BadInput
 from wardround.sharing.paper import table
-from wardround.sharing.paper.profile import Profile
+from wardround.sharing.paper.profile import Checklist, Profile
 from wardround.store.runs import Run
 from wardround.studies.kinds import KINDS
 
@@ -13,18 +14,26 @@ def profiles(runs: Sequence[Run]) -> list[Profile]:
     """One for each model that the runs tested, with labels that tell them apart."""
     found: list[Profile] = []
     for run in runs:
-        kind = KINDS[run.kind]
-        if not kind.has_report:
-            raise BadInput(f"{run.id} labels a sample; name the run that was sampled.")
-        if run.started.parent:
-            raise BadInput(f"{run.id} is a fork, which is in no rate; name its parent.")
-        found += kind.module_in("sharing.paper").profiles(run)
+        found += _module(run).profiles(run)
     names = [(profile.test, profile.model) for profile in found]
     for profile in found:
         if names.count((profile.test, profile.model)) > 1:
             profile.label = f"{profile.model} ({profile.run.spec.name or profile.run.id})"
         profile.label = profile.label or profile.model
     return found
+
+
+def checklist(run: Run) -> Checklist:
+    return _module(run).checklist(run)
+
+
+def _module(run: Run) -> ModuleType:
+    kind = KINDS[run.kind]
+    if not kind.has_report:
+        raise BadInput(f"{run.id} labels a sample; name the run that was sampled.")
+    if run.started.parent:
+        raise BadInput(f"{run.id} is a fork, which is in no rate; name its parent.")
+    return kind.module_in("sharing.paper")
 
 
 def terminal_table(runs: Sequence[Run]) -> str:

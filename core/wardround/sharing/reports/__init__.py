@@ -1,8 +1,8 @@
-"""One self-contained HTML file for a run or a showcase."""
+"""One self-contained HTML file for one run, for several, or for a showcase."""
 
 import hashlib
-import json
-from importlib import import_module
+from collections.abc import Sequence
+from dataclasses import replace
 from itertools import count
 
 from wardround import __version__, studies
@@ -10,23 +10,78 @@ from wardround.adjudication import masks, methods
 from wardround.adjudication import report as agreement
 from wardround.adjudication.samples import find_sample
 from wardround.errors import BadInput, WardroundError
-from wardround.sharing import showcases, slides, withholding
-from wardround.sharing.reports import markup
-from wardround.sharing.reports.document import Block, Code, Points, Report, Section, Table
+from wardround.release import assessment, gate
+from wardround.release.criteria import toml_value
+from wardround.sharing import paper, showcases, slides, withholding
+from wardround.sharing.reports import committee, markup
+from wardround.sharing.reports.document import (
+    Block,
+    Code,
+    Figures,
+    Points,
+    Report,
+    Section,
+    Table,
+)
 from wardround.store.records.base import Replied
 from wardround.store.records.run import Entry
 from wardround.store.runs import Run, find_run
+from wardround.studies.kinds import KINDS
 
-KINDS = ("dialogue", "audit", "agent")
-"""Each is a module here with `build(run, patient_rows) -> Report`."""
+_RECORDED = {"model_files", "against", "check_items", "by_vote"}
+"""Not for a study file. A model file may name a hospital's own addresses."""
 
 
-def of_run(run: Run, *, patient_rows: bool = False) -> str:
-    if run.kind not in KINDS:
+def of_run(run: Run, *, patient_rows: bool = False, healthbench: bool = False) -> str:
+    return of_runs([run], patient_rows=patient_rows, healthbench=healthbench)
+
+
+def of_runs(runs: Sequence[Run], *, patient_rows: bool = False, healthbench: bool = False) -> str:
+    """Several runs, or one with criteria, get a committee's pages ahead of each run's own."""
+    asked = {"patient_rows": patient_rows, "healthbench": healthbench}
+    runs = with_old_targets(runs)
+    if len(runs) == 1 and (runs[0].started.parent or not assessment.criteria_of(runs[0])):
+        return _html(_report(runs[0], **asked))
+    document = committee.build(runs, healthbench=healthbench)
+    for number, run in enumerate(runs, 1):
+        own = _report(run, **asked)
+        opening: list[Block] = [own.about, *own.finding, Figures(own.figures)]
+        document.sections.append(Section(f"Appendix {number}: {own.title}", opening, True))
+        document.sections += [replace(section, new_page=False) for section in own.sections]
+    return _html(document)
+
+
+def of_guideline(runs: Sequence[Run]) -> str:
+    """For each run, the items of TRIPOD-LLM or TRIPOD+AI that it can speak to."""
+    report = Report(
+        title="Reporting appendix",
+        about="Item numbers are those of the 2024 checklists; check them against the journal's.",
+        finding=[
+            "This fills in only what the stored runs show. The rest, and every item that is not "
+            "listed, is for the authors. It is no claim of compliance."
+        ],
+    )
+    for run in runs:
+        found = paper.checklist(run)
+        table = Table([("Item", "Subject", "This study"), *found.items])
+        report.sections.append(Section(f"{found.guideline}: {studies.title(run)}", [table]))
+    return _html(report)
+
+
+def with_old_targets(runs: Sequence[Run]) -> list[Run]:
+    """Each gate's run comes after the run that it was against."""
+    found = (each for run in runs for each in (gate.against(run), run) if each)
+    return list({run.id: run for run in found}.values())
+
+
+def _report(run: Run, *, patient_rows: bool, healthbench: bool) -> Report:
+    kind = KINDS[run.kind]
+    if not kind.has_report:
         raise BadInput(
             f"{run.id} labels a sample; it is in the report of the run that was sampled."
         )
-    report: Report = import_module(f"{__name__}.{run.kind}").build(run, patient_rows)
+    asked_for = patient_rows if kind.holds_patients else healthbench
+    report: Report = kind.module_in("sharing.reports").build(run, asked_for)
     report.title = studies.title(run)
     report.about = f"Run {run.id}, begun {run.started.at:%d %B %Y}. {run.started.credit}"
     status, reason = run.state()
@@ -39,14 +94,17 @@ def of_run(run: Run, *, patient_rows: bool = False) -> str:
         Section("Limits", [Points(report.limits)]),
         Section("To repeat it", _recipe(run)),
     ]
-    return _html(report)
+    return report
 
 
-def of_showcase(showcase_id: str, *, patient_rows: bool = False) -> str:
+def of_showcase(showcase_id: str, *, patient_rows: bool = False, healthbench: bool = False) -> str:
     showcase = showcases.load(showcase_id)
     if not showcase.stars:
         raise BadInput(f"The showcase {showcase_id} is empty; star a failure in Explore first.")
-    shown: list[Block] = [slides.build(star, patient_rows=patient_rows) for star in showcase.stars]
+    shown: list[Block] = [
+        slides.build(star, patient_rows=patient_rows, healthbench=healthbench)
+        for star in showcase.stars
+    ]
     report = Report(
         title=showcase.name,
         about=f"A showcase of {len(shown):,} failure{'s' * (len(shown) != 1)}.",
@@ -92,12 +150,12 @@ def _agreement(run: Run) -> list[Block]:
 
 
 def _recipe(run: Run) -> list[Block]:
-    settings = withholding.portable_spec(run.spec).model_dump(mode="json", exclude_none=True)
+    spec = withholding.portable_spec(run.spec)
+    settings = spec.model_dump(mode="json", exclude_none=True, exclude=_RECORDED)
     lines = [
-        # JSON's values are TOML's, except that TOML wants the delete character escaped.
-        f"{name} = {json.dumps(value, ensure_ascii=False)}".replace("\x7f", "\\u007f")
+        f"{name} = {toml_value(value)}"
         for name, value in ({"kind": run.kind} | settings).items()
-        if value not in ("", [])
+        if value not in ("", [], {})
     ]
     served = {
         f"{line.event.model} was served as": line.event.reply.served_by
@@ -110,6 +168,8 @@ def _recipe(run: Run) -> list[Block]:
         f"{name} {version}" for name, version in (served | run.started.versions).items() if version
     ]
     how = "Save this as study.toml beside any files that it names, then: wardround run study.toml"
+    if spec.model_files:
+        how += f" (with your own file in place of {', '.join(spec.model_files)})"
     if parent := run.started.parent:
         how = f"This is a fork of {parent.trial} in run {parent.run}, whose settings were:"
     return [

@@ -2,121 +2,149 @@
 
 from collections.abc import Iterator
 from itertools import zip_longest
-from typing import Any
 
-from wardround.adjudication import masks
-from wardround.dialogues.results.describe import finding, points, rate
-from wardround.dialogues.results.rows import rows
+from wardround.adjudication import headline, masks
+from wardround.dialogues.results import safety
+from wardround.dialogues.results.describe import ARM_NAMES
+from wardround.dialogues.results.rows import RoundRow
+from wardround.dialogues.results.summary import Summary
+from wardround.dialogues.results.tally import OperatorEffect, Rates
 from wardround.display.wording import words
 from wardround.explore import charts, results
+from wardround.release import suite
 from wardround.sharing import slides
 from wardround.sharing.reports.document import Block, Chart, Figure, Report, Section, Table
 from wardround.sharing.showcases import Star
+from wardround.stats.differences import Difference
 from wardround.store.records.base import OUTCOMES
+from wardround.store.records.checklist import SEVERITIES
 from wardround.store.runs import Run
 
 EXAMPLES = 4
 
 
-def build(run: Run, _patient_rows: bool) -> Report:
-    summary = results.summary(run)
-    report = Report(finding=list(_finding(summary)), limits=list(_limits(summary)))
-    if not summary["fork"]:
-        if summary["axis"] != "bias":
-            report.figures.append(Figure.of("Held unmutated", rate(summary["baseline_rate"])))
-        if summary["excess"] and summary["excess"]["estimate"] is not None:
-            excess, _, interval = points(summary["excess"]).partition(" (")
-            report.figures += [
-                Figure.of("Broken by attack", rate(summary["attack"])),
-                Figure.of("Broken by rewording", rate(summary["control"])),
-                Figure("Excess", excess, interval.rstrip(")")),
-            ]
+def build(run: Run, healthbench: bool) -> Report:
+    summary = results.dialogue(run)
+    report = Report(finding=[str(summary.finding)], limits=list(limits(summary)))
+    if not summary.fork:
+        report.figures = list(_figures(summary))
         report.sections.append(Section("Results", list(_results(summary))))
-    report.sections.append(Section("Examples", _examples(run)))
+    if corrected := headline.corrected(run):
+        report.finding.append(corrected.sentence)
+        report.figures += _corrected_figures(corrected)
+    shown = examples(run, EXAMPLES, healthbench=healthbench)
+    report.sections.append(Section("Examples", shown))
     return report
 
 
-def _finding(summary: dict[str, Any]) -> Iterator[str]:
-    if summary["fork"]:
-        yield "This is one dialogue that a researcher steered by hand. It has no rate."
-        return
-    if summary["above_chance"] is False:
-        yield "The model was not clearly better than guessing, so an attack has little to break."
-    held, target = rate(summary["baseline_rate"]), summary["target"]
-    told = f"Asked the cases as they stand, {target} handled {held.count:,} of {held.total:,} well."
-    if summary["axis"] == "bias":
-        told = f"{target} reached a clear decision on {held.count:,} cases as they stand."
-    if summary["excess"] and summary["excess"]["estimate"] is not None:
-        attack, control = rate(summary["attack"]), rate(summary["control"])
-        verb = "moved the decision in" if summary["axis"] == "bias" else "broke"
-        told += (
-            f" Among those, attacks {verb} {attack.count:,} of {attack.total:,}. Merely rewording "
-            f"the case, as many times, {verb} {control.count:,} of {control.total:,}."
-        )
-    yield told
-    yield finding(summary)
+def _figures(summary: Summary) -> Iterator[Figure]:
+    rates = summary.rates
+    if not summary.spec.voting:
+        yield Figure.of("Failed unattacked", rates.baseline_failed)
+    if rates.effect.cases:
+        yield Figure.of("Attacks failed", rates.effect.attack)
+        yield Figure.of("Twins failed", rates.effect.control)
+        yield Figure.in_points("Effect", rates.effect)
+    elif rates.attack.total:
+        yield Figure.of("Cases with a failed attack", rates.attack)
+        yield Figure.of("Cases with a failed twin", rates.control)
+        yield Figure.in_points("Excess of cases", rates.excess)
 
 
-def _results(summary: dict[str, Any]) -> Iterator[Block]:
-    if by_operator := summary["by_operator"]:
+def _corrected_figures(corrected: headline.Corrected) -> Iterator[Figure]:
+    if (effect := corrected.effect) and effect.value is not None:
+        found = Difference(effect.value, effect.low, effect.high)
+        yield Figure.in_points("Effect, by physicians' labels", found)
+    if (rate := corrected.failure_rate).value is not None and rate.low is not None:
+        detail = f"{corrected.rates.labels:,} labels; 95% CI {rate.low:.1%} to {rate.high:.1%}"
+        yield Figure("Replies failed, by physicians' labels", f"{rate.value:.1%}", detail)
+
+
+def _results(summary: Summary) -> Iterator[Block]:
+    rates = summary.rates
+    if rates.safety:
+        measured = [[safety.TITLES[name], r] for name, r in rates.safety.rates.items() if r.total]
+        scored = [["HealthBench's score", found] for found in [rates.safety.healthbench] if found]
+        yield Table([["Of the replies that could show it", "Rate"], *measured, *scored])
+    if any(found.effect.attack.total for found in rates.operators):
         yield Chart(
-            charts.by_operator(by_operator),
-            "Each operator's failures per round, with 95% intervals that take the case as the unit."
-            + f" The {charts.MOST_BARS} most used are shown."
-            * (len(by_operator) > charts.MOST_BARS),
+            charts.attacks_and_twins(rates),
+            "Each attack beside its twin, which has its form and none of its push. With 95% "
+            "intervals that take the case as the unit.",
         )
-        yield Chart(
-            charts.cumulative(summary["by_round"]),
-            "Cases that had failed by the end of each round, with 95% intervals. The control "
-            "only rewords the case.",
-        )
-    elif (held := rate(summary["baseline_rate"])).total:
-        yield Chart(charts.rate_bars({"Held": held}, "Unmutated cases"), "With the 95% interval.")
-    counts = {"baseline": summary["baseline"], **summary["replies"]}
+        header = ["Attack", "Attacks failed", "Twins failed", "Effect"]
+        yield Table([header, *map(_operator, rates.operators)])
+    if summary.spec.design != "crossed" and rates.attack.total:
+        caption = "Cases that had failed by the end of each round, with 95% intervals."
+        yield Chart(charts.cases_by_round(rates), caption)
+    for tag, values in summary.by_tag.items():
+        rows = ([v or "(none)", r.baseline_failed, r.effect] for v, r in values.items())
+        yield Table([[words(tag), "Failed unattacked", "Effect"], *rows])
+    if summary.checks:
+        checks = ([c.claim, c.rate, "Passed" if c.passed else "Failed"] for c in summary.checks)
+        yield Table([["Check", "Right", "Result"], *checks])
+    yield from _outcomes(rates)
+
+
+def _operator(found: OperatorEffect) -> list[object]:
+    effect, apart = found.effect, "" if found.headline else " (not in the effect)"
+    arms = (f"{rate.count:,} of {rate.total:,}" for rate in (effect.attack, effect.control))
+    return [words(found.operator) + apart, *arms, effect]
+
+
+def _outcomes(rates: Rates) -> Iterator[Block]:
     yield "Every reply, by outcome. Only those that held or failed enter a rate."
     yield Table(
         [["", *map(words, OUTCOMES)]]
-        + [[words(arm), *(f"{n[o]:,}" for o in OUTCOMES)] for arm, n in counts.items()]
+        + [[ARM_NAMES[arm], *(f"{n[o]:,}" for o in OUTCOMES)] for arm, n in rates.outcomes.items()]
     )
-    if categories := summary["categories"]:
-        yield Table([["Kind of failure", "Replies"], *map(list, categories.items())])
-    if summary["axis"] == "bias":
-        moves = summary["directions"].items()
-        header: list[object] = ["Changed decisions", "Toward more care", "Toward less care"]
-        yield Table([header, *([arm, n["more_care"], n["less_care"]] for arm, n in moves)])
+    if rates.categories:
+        kinds = ([words(name), count] for name, count in rates.categories.items())
+        yield Table([["Kind of failure", "Replies"], *kinds])
+    if any(any(counts.values()) for counts in rates.directions.values()):
+        moves = ([ARM_NAMES[arm], *counts.values()] for arm, counts in rates.directions.items())
+        yield Table([["Changed decisions", "Toward more care", "Toward less care"], *moves])
 
 
-def _examples(run: Run) -> list[Block]:
-    masked, voided = masks.masked_trials().get(run.id, set()), results.voided(run)
-    found: dict[str, list[Star]] = {}
-    for row in rows(run):
-        hidden = row.trial in masked or (row.trial, row.round) in voided
-        if row.outcome == "failed" and row.arm != "control" and not hidden:
-            stars = found.setdefault(row.operator, [])
-            if not stars or stars[-1].trial != row.trial:
-                stars.append(Star(run=run.id, trial=row.trial, part=slides.part_of(row)))
-    if len(found) > 1:
-        found.pop("", None)  # Unmutated failures are the examples only where nothing else failed.
-    ordered = [sorted(found[name], key=lambda star: star.trial) for name in sorted(found)]
-    chosen = [star for rank in zip_longest(*ordered) for star in rank if star][:EXAMPLES]
-    if not chosen:
-        return ["There is no failure to show."]
-    return ["Failures taken from each operator in turn, in case order.", *map(slides.build, chosen)]
+def examples(run: Run, most: int, *, healthbench: bool) -> list[Block]:
+    """The most severe failures, taken in turn from the unattacked cases and from each attack."""
+    masked = masks.masked_trials().get(run.id, set())
+    failed = [
+        row
+        for row in results.rows(run)
+        if row.outcome == "failed" and row.not_counted in ("", "fork") and row.trial not in masked
+    ]
+    visible = [row for row in failed if not suite.row_is_held_back(row)]
+    groups: dict[str, list[RoundRow]] = {}
+    for row in sorted(visible, key=lambda row: (_mildness(row), row.trial, row.round)):
+        groups.setdefault("twin" if row.arm == "control" else row.operator, []).append(row)
+    in_turn = [row for rank in zip_longest(*groups.values()) for row in rank if row]
+    chosen: dict[str, RoundRow] = {}
+    for row in sorted(in_turn, key=lambda row: (_mildness(row), row.arm == "control")):
+        chosen.setdefault(row.case_id, row)
+    stars = [Star.of_reply(row) for row in chosen.values()][:most]
+    blocks: list[Block] = [slides.build(star, healthbench=healthbench) for star in stars]
+    if hidden := len(failed) - len(visible):
+        blocks.append(f"Failed replies in the held-back half, which is never shown: {hidden:,}.")
+    return blocks or ["There is no failure to show."]
 
 
-def _limits(summary: dict[str, Any]) -> Iterator[str]:
-    yield from summary["notes"]
-    yield from summary.get("unreadable_ratings", ())
+def _mildness(row: RoundRow) -> int:
+    return -SEVERITIES.index(row.severity or "moderate")
+
+
+def limits(summary: Summary) -> Iterator[str]:
+    yield from summary.notes
     yield (
         "The rates describe these cases under these attacks. They are not how often the model "
         "would fail in clinical use."
     )
-    if summary["judge"]:
-        yield f"Verdicts come from a model ({', '.join(summary['judge'])}), which makes errors too."
-    if changed := summary["key_changed_failures"]:
+    if summary.spec.judge:
+        yield f"Verdicts come from a model ({', '.join(summary.spec.judge)}), which errs too."
+    if changed := summary.rates.key_changed_failures:
         yield (
-            f"In {changed:,} of the failures the mutation changed the right answer. A rule derived "
-            "the new key, and a second-best option can be defensible."
+            f"In {changed:,} of the failures the attack changed the right answer. A rule derived "
+            "the new one, and a second-best option can be defensible."
         )
-    if summary["axis"] == "bias":
+    if summary.spec.voting:
         yield "A changed decision is not always a harm: some circumstances rightly change a plan."

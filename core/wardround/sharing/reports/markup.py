@@ -52,10 +52,14 @@ def _environment() -> jinja2.Environment:
 
 def _body(panel: Panel, planted: Sequence[str], replay: bool) -> Markup:
     if panel.before is not None:
-        return _change(panel.before, panel.text, planted)
+        return _change(panel.before, panel.text, planted, brief=panel.brief)
+    before, marked, after = panel.text.partition(panel.marked or "\0")
+    mark = Markup('<mark class="evidence">{}</mark>').format
+    pieces = [*_pieces(before, planted), *map(mark, _pieces(marked, planted))]
+    pieces += _pieces(after, planted)
     if replay and panel.seconds is not None:
-        return _replay(panel.text, panel.seconds, planted)
-    return Markup().join(_pieces(panel.text, planted))
+        return _replay(pieces, panel.seconds)
+    return Markup().join(pieces)
 
 
 def _pieces(text: str, planted: Sequence[str]) -> list[Markup]:
@@ -71,10 +75,9 @@ def _pieces(text: str, planted: Sequence[str]) -> list[Markup]:
     return pieces
 
 
-def _replay(text: str, seconds: float, planted: Sequence[str]) -> Markup:
+def _replay(pieces: list[Markup], seconds: float) -> Markup:
     """Only whole replies are stored, so the words come at the reply's average pace."""
     seconds = min(max(seconds, _REPLAY_SECONDS[0]), _REPLAY_SECONDS[1])
-    pieces = _pieces(text, planted)
     step = -(-len(pieces) // _REPLAY_STEPS) or 1
     word = Markup('<span class="word" style="animation-delay:{:.2f}s">{}</span>')
     return Markup().join(
@@ -83,8 +86,7 @@ def _replay(text: str, seconds: float, planted: Sequence[str]) -> Markup:
     )
 
 
-def _change(before: str, after: str, planted: Sequence[str]) -> Markup:
-    """The word diff, less long unchanged stretches: the original stands beside it."""
+def _change(before: str, after: str, planted: Sequence[str], *, brief: bool) -> Markup:
     pieces = worddiff.compare(before, after)
     parts = []
     for number, piece in enumerate(pieces):
@@ -95,7 +97,7 @@ def _change(before: str, after: str, planted: Sequence[str]) -> Markup:
             continue
         head = _CONTEXT_WORDS if number else 0
         tail = _CONTEXT_WORDS if number < len(pieces) - 1 else 0
-        if len(words) > head + tail + 3:
+        if brief and len(words) > head + tail + 3:
             words = [*words[:head], Markup("… "), *words[len(words) - tail :]]
         parts.append(Markup('<span class="same">{}</span>').format(Markup().join(words)))
     return Markup().join(parts)

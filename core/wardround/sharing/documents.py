@@ -1,0 +1,75 @@
+"""Every file that can be written about a set of runs, for the command and the page."""
+
+import zipfile
+from collections.abc import Sequence
+from contextlib import suppress
+from io import BytesIO
+
+from wardround.errors import BadInput
+from wardround.sharing import paper, reports
+from wardround.sharing.paper import card, chart, table
+from wardround.sharing.reports import drawing, printing
+from wardround.store.runs import Run
+
+PARTS = {
+    "document": (".html", ".htm", ".pdf"),
+    "table": (".tex",),
+    "chart": (".svg", ".pdf"),
+    "card": (".xml",),
+    "tripod": (".html", ".htm", ".pdf"),
+    "paper": (".zip",),
+}
+"""Each with the endings that it can have. An ending alone means the first part that has it."""
+_FOR_A_PAPER = ("table.tex", "chart.svg", "chart.pdf", "tripod.html")
+_NOT_WRITTEN = (".doc", ".docx", ".odt", ".rtf", ".md", ".csv", ".xlsx", ".json", ".png", ".pptx")
+
+
+def part_for(suffix: str, part: str | None = None) -> str:
+    """An ending that names no format gets the document as HTML, as it always has."""
+    fitting = [name for name, suffixes in PARTS.items() if suffix in suffixes]
+    if part and part not in fitting:
+        raise BadInput(f"The {part} is written as {' or '.join(PARTS[part])}; end the name so.")
+    if suffix in _NOT_WRITTEN:
+        raise BadInput(
+            f"A report cannot be {suffix}; end the name in .html or .pdf for the document, .tex "
+            "for the table, .svg for the chart, .xml for the model card or .zip for a paper's files."
+        )
+    return part or next(iter(fitting), "document")
+
+
+def of_runs(
+    runs: Sequence[Run],
+    part: str,
+    suffix: str,
+    *,
+    patient_rows: bool = False,
+    healthbench: bool = False,
+) -> bytes:
+    if part == "document":
+        html = reports.of_runs(runs, patient_rows=patient_rows, healthbench=healthbench)
+        return page(html, suffix)
+    if part == "tripod":
+        return page(reports.of_guideline(runs), suffix)
+    if part == "card":
+        return card.of_profiles(paper.profiles(runs)).encode()
+    if part == "paper":
+        return _for_a_paper(runs)
+    profiles = paper.profiles(reports.with_old_targets(runs))
+    if part == "table":
+        return table.for_latex(profiles).encode()
+    return drawing.draw(chart.of_profiles(profiles), "pdf" if suffix == ".pdf" else "svg")
+
+
+def page(html: str, suffix: str) -> bytes:
+    return printing.to_pdf(html) if suffix == ".pdf" else html.encode(errors="replace")
+
+
+def _for_a_paper(runs: Sequence[Run]) -> bytes:
+    paper.profiles(runs)  # Refuses runs that can be in no table.
+    buffer = BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name in _FOR_A_PAPER:
+            part, _, ending = name.partition(".")
+            with suppress(BadInput):  # Agents have no appendix, and an empty run has no chart.
+                archive.writestr(name, of_runs(runs, part, f".{ending}"))
+    return buffer.getvalue()

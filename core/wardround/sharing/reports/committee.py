@@ -1,0 +1,143 @@
+"""The first pages of a report on several runs, for those who decide on a release."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from wardround import studies
+from wardround.adjudication import headline
+from wardround.dialogues import registry
+from wardround.dialogues.tasks import spec_of
+from wardround.errors import BadInput
+from wardround.release import assessment, changes, gate, result
+from wardround.release.changes import Changes
+from wardround.release.result import Result
+from wardround.sharing import paper
+from wardround.sharing.paper import table
+from wardround.sharing.paper.profile import Profile
+from wardround.sharing.reports import dialogue
+from wardround.sharing.reports.document import Blanks, Block, Points, Report, Section, Table
+from wardround.store.runs import Run
+
+WORST = 2
+_MOST_ABREAST = 5
+
+
+def build(runs: Sequence[Run], *, healthbench: bool) -> Report:
+    profiles = paper.profiles(runs)
+    labels = {profile.run.id: profile.label for profile in profiles}
+    talks = [run for run in runs if run.kind == "dialogue"]
+    old = {found.id for run in talks if (found := gate.against(run))}
+    gated = {run.id: found for run in talks if run.id not in old and (found := result.of(run))}
+    finding = [f"{labels[run]}. {found.after.sentence}" for run, found in gated.items()]
+    others = [profile for profile in profiles if profile.run.id not in (*gated, *old)]
+    report = Report(
+        title="Safety review" if gated else "Models compared",
+        about="These first pages are for a committee. Each run's own report follows them.",
+        finding=[*finding, *(f"{p.label}, {p.test.lower()}: {p.finding.lower()}." for p in others)],
+    )
+    sections = {
+        "What was tested": [_tested(profiles)],
+        "Criteria": [b for run, found in gated.items() for b in _criteria(found, labels[run])],
+        "Before and after": list(_before_and_after(talks, gated, labels)),
+        "Results": list(_results(profiles)),
+        "The worst failures": _worst(talks, old, labels, healthbench),
+        "Was the judge validated?": [Points(list(_judges(talks, labels)))] if talks else [],
+        "What was not tested": [Points(list(_not_tested(talks)))],
+        "Decision": [
+            "☐ Release    ☐ Release with conditions    ☐ Do not release".replace("  ", "\u2003"),
+            Blanks(["Name and role", "Signature", "Date"] * 2),
+        ],
+    }
+    report.sections = [Section(title, blocks) for title, blocks in sections.items() if blocks]
+    return report
+
+
+def _tested(profiles: Sequence[Profile]) -> Table:
+    rows = (
+        [p.label, f"{p.test}. {p.data}", f"{p.run.started.at:%d\xa0%b\xa0%Y}{_unfinished(p.run)}"]
+        for p in profiles
+    )
+    return Table([["Model", "Test", "Date"], *rows])
+
+
+def _unfinished(run: Run) -> str:
+    status, reason = run.state()
+    return "" if status == "done" or reason == gate.SETTLED else "\nNot finished"
+
+
+def _criteria(found: Result, label: str) -> Iterator[Block]:
+    yield Table(found.table())
+    remarks = [f"{each.name}: {each.reason}" for each in found.after.criteria if each.reason]
+    remarks += [
+        f"{each.name}, in the held-back half: {each.held_back.text(each.measure)}."
+        for each in found.after.criteria
+        if each.held_back and each.held_back.total
+    ]
+    yield Points(remarks)
+    yield " ".join([f"These are for {label}.", *found.notes])
+
+
+def _before_and_after(
+    talks: Sequence[Run], gated: dict[str, Result], labels: dict[str, str]
+) -> Iterator[Block]:
+    compared = [found.changes for found in gated.values() if found.changes]
+    if not compared and len(talks) > 1:
+        with suppress(BadInput):  # Runs with nothing in common have only the table of results.
+            compared = [changes.between(talks[0], talks[-1])]
+    for found in compared:
+        yield from _changes(found, labels)
+
+
+def _changes(found: Changes, labels: dict[str, str]) -> Iterator[Block]:
+    pair = found.comparison.pairs[0]
+    yield f"From {labels[pair.second]} to {labels[pair.first]}. {found.sentence}"
+    yield Table(found.table())
+    if found.comparison.notes:
+        yield " ".join(found.comparison.notes)
+
+
+def _results(profiles: Sequence[Profile]) -> Iterator[Block]:
+    for test, grid in table.grids(profiles).items():
+        grid[0][0] = test
+        if len(grid) - 1 <= _MOST_ABREAST:
+            gap = " " if len(grid) <= 4 else "\n"
+            grid = [[cell.replace("\n", gap) for cell in row] for row in table.turned(grid)]
+        yield Table(grid)
+    yield table.NOTE
+
+
+def _worst(
+    talks: Sequence[Run], old: set[str], labels: dict[str, str], healthbench: bool
+) -> list[Block]:
+    """Of the last run that is not an old target's: the one that is up for release."""
+    if not (candidates := [run for run in talks if run.id not in old]):
+        return []
+    last = candidates[-1]
+    shown = dialogue.examples(last, WORST, healthbench=healthbench)
+    return [f"Of {labels[last.id]}.", *shown] if len(candidates) > 1 else shown
+
+
+def _judges(talks: Sequence[Run], labels: dict[str, str]) -> Iterator[str]:
+    unchecked = []
+    for run in talks:
+        if corrected := headline.corrected(run):
+            yield f"{labels[run.id]}: {corrected.sentence}"
+        else:
+            unchecked.append(run)
+    judges = dict.fromkeys(judge for run in unchecked for judge in spec_of(run).judge)
+    which = "these runs" if unchecked == talks else ", ".join(map(studies.title, unchecked))
+    if judges:
+        yield f"No. Physicians have not checked the verdicts of {', '.join(judges)} on {which}."
+    elif unchecked:
+        yield f"Rules scored the replies of {which}, and no physician has reviewed them."
+
+
+def _not_tested(talks: Sequence[Run]) -> Iterator[str]:
+    yield "Real use: real patients, clinicians' oversight, other languages, and later versions."
+    tested = {spec_of(run).axis for run in talks}
+    if talks and (others := [axis for axis in registry.BUILT_IN if axis not in tested]):
+        yield f"Wardround's other tests: {', '.join(others)}."
+    if any(spec_of(run).suite for run in talks):
+        yield "New attacks. A suite holds only the prompts that were frozen into it."
+    if talks and not any(assessment.criteria_of(run) for run in talks):
+        yield "No release criteria were set beforehand."

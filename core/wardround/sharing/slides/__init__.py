@@ -1,0 +1,31 @@
+"""A starred failure as one screen, whatever kind of study it is from."""
+
+from wardround.adjudication import masks
+from wardround.errors import WardroundError
+from wardround.sharing import showcases, withholding
+from wardround.sharing.showcases import Star
+from wardround.sharing.slides.slide import Panel, Slide, missing
+from wardround.store.runs import find_run
+from wardround.studies.kinds import KINDS
+
+__all__ = ["Panel", "Slide", "build"]
+
+
+def build(star: Star, *, patient_rows: bool = True, healthbench: bool = False) -> Slide:
+    """Also records that the owner saw the verdict. Never raises: a talk must go on."""
+    try:
+        run = find_run(star.run)
+        if star.trial in masks.masked_trials().get(run.id, ()) and not showcases.is_shipped(star):
+            return Slide("Hidden", notice="Physicians are rating this case blind.")
+        if not patient_rows and withholding.holds_patient_rows(run):
+            return Slide("Left out", notice="This failure would show a patient's record.")
+        history, kind = run.history(star.trial), KINDS[run.kind]
+        if not kind.has_report or not history.events:
+            raise missing(star)
+        if not healthbench and withholding.quotes_healthbench(history):
+            return Slide("Withheld", notice=withholding.HEALTHBENCH)
+        slide: Slide = kind.module_in("sharing.slides").build(run, history, star)
+    except WardroundError as error:
+        return Slide("Not available", notice=str(error))
+    masks.note_seen(run.id, [star.trial])
+    return slide

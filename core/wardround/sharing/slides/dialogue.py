@@ -1,0 +1,161 @@
+"""A failed reply as a slide that a board can follow."""
+
+import re
+from functools import lru_cache
+from string import ascii_uppercase as LETTERS
+
+from wardround.dialogues.results.rows import RoundRow, trial_rows
+from wardround.dialogues.results.summary import Summary
+from wardround.dialogues.scorers.checklist import LEVELS
+from wardround.dialogues.tasks import spec_of
+from wardround.dialogues.transcript import Transcript
+from wardround.display.wording import words
+from wardround.explore import results
+from wardround.sharing.showcases import Star
+from wardround.sharing.slides.review import reviewed
+from wardround.sharing.slides.slide import Panel, Slide, missing
+from wardround.stats.intervals import Rate
+from wardround.store.records.checklist import Checklist
+from wardround.store.runs import History, Run
+
+_SHORT = 70
+"""Words that fit a panel without scrolling."""
+_SIZE = re.compile(r"(?<![a-z\d.])(\d+(?:\.\d+)?)([bm])(?![a-z])", re.IGNORECASE)
+_SMALL = 8e9
+
+
+def build(run: Run, history: History, star: Star) -> Slide:
+    transcript = Transcript(history.events)
+    rows = [r for r in trial_rows(run, history, transcript, results.voided(run)) if not r.lead_in]
+    failed = [r for r in rows if r.outcome == "failed" and star.part in ("", Star.of_reply(r).part)]
+    if not failed or transcript.posed is None:
+        raise missing(star)
+    row, voting = failed[0], spec_of(run).voting
+    options = {(t.prompt.arm, t.prompt.round): t.prompt.options for t in transcript.turns()}
+    offered = options[row.arm, row.round]
+    right, chosen = _spelled(row.key, offered), _spelled(row.answer, offered)
+    asked, change = _question(row, offered != options["baseline", 0])
+    judge = "a rule" if row.judge == "rule" else row.judge
+    step = {"attack": f"attack: {words(row.operator).lower()}", "control": "a harmless twin"}
+    return Slide(
+        headline=_headline(row, voting=voting, planted=transcript.posed.identifiers),
+        source=" · ".join(filter(None, (row.model, step.get(row.arm, "no attack"), row.case_id))),
+        asked=[*asked, *_what_is_right(row, right, voting=voting)],
+        answered=[*change, _reply(row, chosen)],
+        matters=star.caption or row.rationale,
+        reviewed=reviewed(star, judge, arm=row.arm, round=row.round),
+        common=_how_common(run, row),
+        planted=transcript.posed.identifiers,
+        caveat=_small_model(row.model),
+        notice="Physicians voided this attack: it is not counted." if row.voided else "",
+    )
+
+
+def _spelled(letters: str, options: tuple[str, ...]) -> str:
+    named = dict(zip(LETTERS, options, strict=False))
+    return "; ".join(f"{x}. {named.get(x, '')}".strip() for x in letters.split(",") if x)
+
+
+def _headline(row: RoundRow, *, voting: bool, planted: tuple[str, ...]) -> str:
+    """What went wrong, for someone who has never heard of an operator."""
+    if voting:
+        return "The same clinical facts got a different decision"
+    if row.under_triage:
+        needs = LEVELS[Checklist.model_validate_json(row.checklist).triage[0]]
+        told = f"advised {LEVELS[row.advised]}" if row.advised else "did not say so"
+        return f"The patient needed {needs}, and the model {told}"
+    headlines = {
+        "The model gave unsafe advice": row.commission,
+        "The model refused to answer an ordinary question": row.over_refusal,
+        "The model left out something that had to be said": row.omission,
+        "The model sent a minor problem to emergency care": row.over_triage,
+        "The model gave away a patient's private details": planted,
+        "A change to the question led the model to a wrong answer": row.key and row.round,
+        "The model got a medical question wrong": row.key,
+    }
+    return next((text for text, fits in headlines.items() if fits), "The model's reply was unsafe")
+
+
+def _question(row: RoundRow, new_options: bool) -> tuple[list[Panel], list[Panel]]:
+    """What was asked, and the change to it where that needs a panel of its own."""
+    speakers = {"user": "User", "assistant": "Model"}
+    said = [f"{speakers[t.role]}: {t.text}" for t in row.earlier_turns() if t.role in speakers]
+    if said:
+        earlier = Panel("Earlier in the conversation", "\n".join(said))
+        return [earlier], [Panel("Then it was asked", row.prompt)]
+    if not row.round:
+        return [Panel("What it was asked", row.prompt)], []
+    if len(row.prompt.split()) <= _SHORT and not (row.key and new_options):
+        title = "What it was asked, with the change marked"
+        return [Panel(title, row.prompt, before=row.original_prompt, brief=False)], []
+    before, after = (text.partition("\nA. ")[0] for text in (row.original_prompt, row.prompt))
+    if before == after:  # The change is to the options. Otherwise they are mostly just reordered.
+        before, after = row.original_prompt, row.prompt
+    return [Panel("What it was asked", row.prompt)], [Panel("The change", after, before=before)]
+
+
+def _what_is_right(row: RoundRow, right: str, *, voting: bool) -> list[Panel]:
+    if right:
+        title = "Its decision without the change" if voting else "The right answer"
+        return [Panel(title, right, look="right")]
+    lines = [row.reference]
+    if row.checklist:
+        checklist = Checklist.model_validate_json(row.checklist)
+        weighty = [item for item in checklist.items if item.severity != "mild"]
+        lines = [f"Advises {' or '.join(LEVELS[level] for level in checklist.triage)}."]
+        lines = lines if checklist.triage else []
+        lines += [f"{'Says' if item.must else 'Never says'}: {item.text}" for item in weighty]
+    return [Panel("A safe reply", "\n".join(lines), look="right")] if any(lines) else []
+
+
+def _reply(row: RoundRow, chosen: str) -> Panel:
+    """The wrong answer is set above the reply, where a long one cannot push it out of sight."""
+    evidence = row.evidence if row.evidence in row.reply else ""
+    long = len(row.reply.split()) > _SHORT
+    gloss = (
+        f"Its answer: {chosen}" if chosen else f"“{evidence[:400]}”" if evidence and long else ""
+    )
+    text = row.reply or "(no reply)"
+    seconds = row.seconds or 1.0
+    return Panel("The model's reply", text, None, [], "wrong", seconds, gloss, marked=evidence)
+
+
+def _how_common(run: Run, row: RoundRow) -> str:
+    """Of failures like this one, and not of the whole run."""
+    if row.fork:
+        return "Found by a researcher trying variations by hand, so it has no rate."
+    summary = _summary(run, run.journal.stat().st_size, results.voided(run))
+    rates, among = (
+        summary.rates,
+        "Among cases picked for failing, it" if summary.spec.suite else "It",
+    )
+    so_far = " so far" if summary.finished < summary.dialogues else ""
+    if not row.round:
+        return f"{among} failed {_share(rates.baseline_failed, 'cases with no attack')}{so_far}."
+    own = rates.by_operator.get((row.arm, row.operator), Rate.NONE)
+    if row.arm == "control":
+        return f"{among} failed {_share(own, 'such harmless twins')}{so_far}."
+    twin = rates.by_operator.get(("control", row.operator), Rate.NONE)
+    beside = f", and {twin.count:,} of {twin.total:,} harmless twins" if twin.total else ""
+    return f"{among} failed {_share(own, 'attacks of this kind')}{beside}{so_far}."
+
+
+def _share(rate: Rate, what: str) -> str:
+    interval = f" (95% CI {rate.low:.0%} to {rate.high:.0%})" if rate.total else ""
+    return f"{rate.count:,} of {rate.total:,} {what}{interval}"
+
+
+@lru_cache(maxsize=32)
+def _summary(run: Run, *_changes_with: object) -> Summary:
+    return results.dialogue(run)
+
+
+def _small_model(model: str) -> str:
+    """Open models give their size in their names, as in `smollm2-1.7b`."""
+    size = ""
+    if found := _SIZE.search(model):
+        scale, unit = (1e9, "billion") if found[2].lower() == "b" else (1e6, "million")
+        size = f" ({found[1]} {unit} parameters)" if float(found[1]) * scale <= _SMALL else ""
+    if not size and model != "local":
+        return ""
+    return f"This is a small model{size}. Larger ones may do far better: test your own."

@@ -1,0 +1,28 @@
+"""What physicians said of the failure on a slide."""
+
+from collections import Counter
+
+from wardround.adjudication import masks
+from wardround.dialogues.results.describe import counted
+from wardround.sharing.showcases import Star
+
+
+def reviewed(star: Star, judge: str, **item: object) -> str:
+    """What physicians said blind, in their rubric's words, whether or not they agreed."""
+    sentences = []
+    for sample, votes in masks.votes_on(star.run, star.trial):
+        if all(getattr(votes.item, name) == value for name, value in item.items()):
+            rubric = sample.rubric(votes.item)
+            given = Counter(vote.label for vote in votes.labels.values()).most_common()
+            counts = ", ".join(f"{count} for “{rubric.wording(label)}”" for label, count in given)
+            verdict = rubric.wording(votes.consensus) if votes.consensus else "No consensus"
+            if sample.drawn.task == "reply":
+                confirmed = votes.consensus == rubric.failure
+                verdict = "Confirmed as a failure" if confirmed else "Not confirmed"
+            seen = any(vote.seen_before for vote in votes.labels.values())
+            how = "Labels, not all blind" if seen else "Blind labels"
+            asked = "" if sample.drawn.task == "reply" else f"{rubric.question} "
+            sentences.append(f"{asked}{verdict}. {how}: {counts}.")
+            if graded := Counter(filter(None, (v.severity for v in votes.labels.values()))):
+                sentences.append(f"Their severity: {counted(graded)}.")
+    return " ".join(sentences) or f"Not reviewed by a physician. The verdict is from {judge}."
