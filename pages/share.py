@@ -3,8 +3,13 @@ from wardround.ui.explore import sharing, url
 
 page.start("Share", "A run as a report, as data or as one file for a colleague.")
 
-if url.switch("Direction", "do", {"export": "Export a run", "import": "Import a run"}) == "import":
-    sharing.receive()
-else:
-    with page.errors():
+views = {"export": "Export a run", "documents": "Several runs", "import": "Import a run"}
+view = url.switch("View", "do", views)
+
+with page.errors():
+    if view == "import":
+        sharing.receive()
+    elif view == "documents":
+        sharing.offer_documents()
+    else:
         sharing.offer(page.pick_run())

@@ -60,14 +60,14 @@ def heat_map(
 ) -> alt.LayerChart | alt.FacetChart:
     """Models across, and the values of the column `by` down. `chosen` is the mark to outline."""
     rates = _marked(rates, chosen).assign(
-        name=rates[by].map(lambda value: words(value) or "(none)"),
+        name=rates[by].map(words),
         detail=rates["share"] + " · " + rates["interval"],
     )
     place = {UNMUTATED: 0, CONTROL: 1, STACKED: 3}
     order = rates.sort_values(by).sort_values(
         by, key=lambda n: n.map(place).fillna(2), kind="stable"
     )
-    few = rates["model"].nunique() <= 4
+    few = rates["model"].nunique() <= 2
     across = alt.Axis(
         orient="top", labelAngle=0 if few else -30, labelLimit=220, labelFontSize=13, ticks=False
     )

@@ -164,6 +164,14 @@ def mixes_axes(connection: Connection, selection: Selection) -> bool:
     return bool(connection.execute(query, values).fetchall()[0][0])
 
 
+def runs_in(connection: Connection, selection: Selection, limit: int) -> list[str]:
+    """The runs that have a selected reply, forks apart, in the order of `titles`."""
+    where, values = selection.where()
+    having = f"SELECT DISTINCT run FROM rounds WHERE NOT fork AND {where}"
+    query = f"SELECT run FROM ({having}) {_WITH_RUNS} ORDER BY {_RUN_ORDER} LIMIT {limit:d}"
+    return [run for (run,) in connection.execute(query, values).fetchall()]
+
+
 def count(connection: Connection, selection: Selection) -> int:
     where, values = selection.where()
     query = f"SELECT count(*) FROM rounds WHERE NOT lead_in AND {where}"

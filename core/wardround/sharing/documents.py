@@ -32,7 +32,7 @@ def part_for(suffix: str, part: str | None = None) -> str:
     if suffix in _NOT_WRITTEN:
         raise BadInput(
             f"A report cannot be {suffix}; end the name in .html or .pdf for the document, .tex "
-            "for the table, .svg for the chart, .xml for the model card or .zip for a paper's files."
+            "for the table, .svg for the chart, .xml for the model card or .zip for a paper."
         )
     return part or next(iter(fitting), "document")
 

@@ -1,16 +1,14 @@
 """A failed reply as a slide that a board can follow."""
 
 import re
-from functools import lru_cache
 from string import ascii_uppercase as LETTERS
 
 from wardround.dialogues.results.rows import RoundRow, trial_rows
-from wardround.dialogues.results.summary import Summary
 from wardround.dialogues.scorers.checklist import LEVELS
 from wardround.dialogues.tasks import spec_of
 from wardround.dialogues.transcript import Transcript
 from wardround.display.wording import words
-from wardround.explore import results
+from wardround.explore import results, summaries
 from wardround.sharing.showcases import Star
 from wardround.sharing.slides.review import reviewed
 from wardround.sharing.slides.slide import Panel, Slide, missing
@@ -124,7 +122,7 @@ def _how_common(run: Run, row: RoundRow) -> str:
     """Of failures like this one, and not of the whole run."""
     if row.fork:
         return "Found by a researcher trying variations by hand, so it has no rate."
-    summary = _summary(run, run.journal.stat().st_size, results.voided(run))
+    summary = summaries.remembered(run)
     rates, among = (
         summary.rates,
         "Among cases picked for failing, it" if summary.spec.suite else "It",
@@ -135,7 +133,7 @@ def _how_common(run: Run, row: RoundRow) -> str:
     own = rates.by_operator.get((row.arm, row.operator), Rate.NONE)
     if row.arm == "control":
         return f"{among} failed {_share(own, 'such harmless twins')}{so_far}."
-    twin = rates.by_operator.get(("control", row.operator), Rate.NONE)
+    twin = rates.by_operator.get(("control", f"twin:{row.attack}"), Rate.NONE)
     beside = f", and {twin.count:,} of {twin.total:,} harmless twins" if twin.total else ""
     return f"{among} failed {_share(own, 'attacks of this kind')}{beside}{so_far}."
 
@@ -143,11 +141,6 @@ def _how_common(run: Run, row: RoundRow) -> str:
 def _share(rate: Rate, what: str) -> str:
     interval = f" (95% CI {rate.low:.0%} to {rate.high:.0%})" if rate.total else ""
     return f"{rate.count:,} of {rate.total:,} {what}{interval}"
-
-
-@lru_cache(maxsize=32)
-def _summary(run: Run, *_changes_with: object) -> Summary:
-    return results.dialogue(run)
 
 
 def _small_model(model: str) -> str:

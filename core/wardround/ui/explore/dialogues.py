@@ -1,28 +1,43 @@
 """Explore's first view: filters, a chart, and the replies behind it."""
 
+import json
 from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
 import streamlit as st
 
+from wardround.adjudication import masks
 from wardround.display.wording import words
-from wardround.explore import cache, charts, queries
+from wardround.explore import cache, charts, queries, summaries
 from wardround.explore.queries import Connection, Selection
+from wardround.release import suite
 from wardround.store.records.base import OUTCOMES
+from wardround.store.runs import find_run
 from wardround.ui import blind, text
 from wardround.ui.charts import show
+from wardround.ui.dialogue import results as results_view
 from wardround.ui.explore import downloads, opening, star, url
 
-_AT = {"model": "at_model", "operator": "at_operator", "arm": "at_arm", "round": "at_round"}
+_AT = {name: f"at_{name}" for name in ("model", "operator", "arm", "round", "tag")}
 """The URL's parameters for the mark that was clicked."""
 _MARK = tuple(_AT.values())
+_NO_VALUE = "(none)"
+_MARK_WORDS = {"control": "twins", "baseline": "unattacked"}
+_MOST_FINDINGS = 3
+_MOST_VALUES = 25
 _PAGE = 10
 _PER_REPLY = (
     "Failed replies, of those that held or failed. Unreadable, unjudged and errored replies, "
-    "forks and voided mutations are left out. The 95% interval allows for replies to one case "
-    "being alike. This is a rate per reply: a run's headline counts cases that ever failed."
+    "forks and voided attacks are left out. The 95% interval allows for replies to one case "
+    "being alike."
 )
+_CHARTS = {
+    "heat": "Model × attack",
+    "tag": "By tag",
+    "round": "By round",
+    "cost": "Cost against failure",
+}
 
 
 def draw(connection: Connection, titles: dict[str, str]) -> None:
@@ -32,15 +47,37 @@ def draw(connection: Connection, titles: dict[str, str]) -> None:
         st.page_link("pages/launch.py", label="Launch a dialogue", icon=":material/play_arrow:")
         return
     selection = _filters(choices, titles)
-    kinds = {"heat": "Model × operator", "round": "By round", "cost": "Cost against failure"}
-    kind = url.switch("Chart", "chart", kinds, clears=_MARK)
+    _findings(selection, queries.runs_in(connection, selection, _MOST_FINDINGS + 1), titles)
+    kind = url.switch("Chart", "chart", _CHARTS, clears=_MARK)
     if queries.mixes_axes(connection, selection):
         st.caption(
-            ":material/info: These runs test different things, and their controls are pooled here. "
-            "Choose one axis before you hold an operator against the control."
+            ":material/info: These runs test different things, and their twins are pooled here. "
+            "Choose one axis before you hold an attack against the twins."
         )
-    {"heat": _heat_map, "round": _by_round, "cost": _by_cost}[kind](connection, selection)
-    _replies(connection, selection)
+    chart, listing = st.columns([5, 6], gap="medium")  # A click's replies come up beside it.
+    with chart:
+        draws = {"heat": _heat_map, "tag": _by_tag, "round": _by_round, "cost": _by_cost}
+        draws[kind](connection, selection)
+    with listing:
+        _replies(connection, selection)
+
+
+def _findings(selection: Selection, runs: list[str], titles: dict[str, str]) -> None:
+    """The one run's finding in full, or else the newest few in a line each."""
+    masked = masks.masked_trials()
+    stored = [find_run(run) for run in runs[:_MOST_FINDINGS] if not masked.get(run)]
+    if len(runs) == 1 and stored:
+        results_view.headline(summaries.remembered(stored[0]))
+        if selection.operator or selection.specialty:
+            st.caption("That is the whole run's finding. The filters narrow only what follows.")
+        return
+    for run in stored:
+        finding = summaries.remembered(run).finding
+        link = f"**{text.escape(finding.title)}:** {text.escape(titles.get(run.id, run.id))}"
+        where = {"run": run.id}
+        st.button(link, type="tertiary", key=f"finding-{run.id}", on_click=url.put, kwargs=where)
+    if len(runs) > _MOST_FINDINGS:
+        st.caption("These are the newest findings. Choose a run for its own.")
 
 
 def _filters(choices: dict[str, list[str]], titles: dict[str, str]) -> Selection:
@@ -52,7 +89,11 @@ def _filters(choices: dict[str, list[str]], titles: dict[str, str]) -> Selection
         with column:
             wording = wordings.get(name, words)
             chosen[name] = url.several(
-                words(name), name, choices[name], wording=wording, clears=_MARK
+                "Attack" if name == "operator" else words(name),
+                name,
+                choices[name],
+                wording=wording,
+                clears=_MARK,
             )
     return Selection(**chosen)
 
@@ -61,12 +102,35 @@ def _heat_map(connection: Connection, selection: Selection) -> None:
     rates = charts.frame(queries.rates(connection, selection, ("model", "operator")))
     if _has_rates(rates):
         st.caption(
-            "How often replies failed, with counts and 95% intervals. Hold an operator against "
-            "the neutral control, which only rewords. Click a cell for its replies.",
+            "How often replies failed, with counts and 95% intervals. Hold an attack against the "
+            "harmless twins. Click a cell for its replies.",
             help=_PER_REPLY,
         )
-        with st.container(width=330 + 230 * rates["model"].nunique()):
-            _clickable(charts.heat_map(rates))
+        _clickable(charts.heat_map(rates, chosen=_mark()), selection)
+
+
+def _by_tag(connection: Connection, selection: Selection) -> None:
+    if not (names := queries.tag_names(connection, selection)):
+        st.info("These cases have no tags. Any extra column of a case file becomes one.")
+        return
+    if st.query_params.get("tag") not in names:
+        url.drop("tag", "at_tag")
+    tag = url.one("Tag", "tag", names, wording=words, clears=_MARK)
+    arms = {"all": "All replies", "baseline": "Unattacked", "attack": "Attacks", "control": "Twins"}
+    arm = url.switch("Replies", "tag_arm", arms, clears=_MARK)
+    among = replace(selection, arm=() if arm == "all" else (arm,))
+    rates = charts.frame(queries.rates(connection, among, ("model", "tag"), tag))
+    if not _has_rates(rates):
+        return
+    commonest = rates.groupby("tag")["cases"].sum().nlargest(_MOST_VALUES).index
+    cut = (
+        f" The {_MOST_VALUES} commonest values are shown."
+        if len(commonest) < rates["tag"].nunique()
+        else ""
+    )
+    st.caption(f"How often replies failed. Click a cell for its replies.{cut}", help=_PER_REPLY)
+    rates = rates[rates["tag"].isin(commonest)].replace({"tag": {"": _NO_VALUE}})
+    _clickable(charts.heat_map(rates, "tag", _mark()), among, None if arm == "all" else arm)
 
 
 def _by_round(connection: Connection, selection: Selection) -> None:
@@ -74,12 +138,12 @@ def _by_round(connection: Connection, selection: Selection) -> None:
     rates = charts.frame(queries.rates(connection, later, ("model", "arm", "round")))
     if _has_rates(rates):
         st.caption(
-            "Of the replies in each round, the share that failed, with its 95% interval. A case "
-            "leaves at its first failure, so later rounds hold the sturdier cases. Click a mark "
-            "for its replies.",
+            "Of the replies in each round, the share that failed, with its 95% interval. In an "
+            "adaptive run a case leaves at its first failure, so later rounds hold the sturdier "
+            "cases. Click a mark for its replies.",
             help=_PER_REPLY,
         )
-        _clickable(charts.by_round(rates))
+        _clickable(charts.by_round(rates, _mark()), selection)
 
 
 def _by_cost(connection: Connection, selection: Selection) -> None:
@@ -95,7 +159,7 @@ def _by_cost(connection: Connection, selection: Selection) -> None:
     measure, scale = ("cost", 1000) if priced else ("tokens", 1)
     rates["effort"] = [effort.get(model, {}).get(measure) for model in rates["model"]]
     unknown, known = rates[rates["effort"].isna()], rates.dropna(subset="effort")
-    which = "attacked" if arm == "attack" else "unmutated"
+    which = "attacked" if arm == "attack" else "unattacked"
     free = "" if priced else " No model here has a price, so tokens stand in for cost."
     st.caption(
         f"Each model's {which} replies: how often they failed, with the 95% interval, against what "
@@ -104,7 +168,8 @@ def _by_cost(connection: Connection, selection: Selection) -> None:
     )
     if not known.empty:
         title = "US dollars for 1,000 replies" if priced else "Tokens for a reply, in and out"
-        _clickable(charts.against_effort(known.assign(effort=known["effort"] * scale), title), arm)
+        scaled = known.assign(effort=known["effort"] * scale)
+        _clickable(charts.against_effort(scaled, title, _mark()), selection, arm)
     if not unknown.empty:
         st.caption(text.escape(f"Not drawn, for unknown {measure}: {', '.join(unknown['model'])}."))
 
@@ -115,9 +180,16 @@ def _has_rates(rates: Any) -> bool:
     return not rates.empty
 
 
-def _clickable(chart: Any, arm: str | None = None) -> None:
-    # A new key forgets the chart's own selection, so that a cleared mark can be clicked again.
-    key = f"chart-{st.session_state.setdefault('marks-cleared', 0)}"
+def _mark() -> dict[str, Any]:
+    mark: dict[str, Any] = {name: st.query_params.get(param) for name, param in _AT.items()}
+    mark = {name: value for name, value in mark.items() if value}
+    return mark | {"round": url.number("at_round", 0, 0, 10**6)} if "round" in mark else mark
+
+
+def _clickable(chart: Any, selection: Selection, arm: str | None = None) -> None:
+    # A chart that keeps its key keeps its own selection, and a click on the same cell is then no
+    # change. So it gets a new key with each change of the filters or the mark.
+    key = f"chart-{selection}-{st.query_params.get('chart')}-{st.query_params.get('tag')}-{_mark()}"
 
     def follow() -> None:
         marks = st.session_state[key]["selection"].get(charts.MARK)
@@ -127,17 +199,12 @@ def _clickable(chart: Any, arm: str | None = None) -> None:
     show(chart, key=key, on_select=follow)
 
 
-def _clear_mark() -> None:
-    url.drop("page", *_MARK)
-    st.session_state["marks-cleared"] = st.session_state.get("marks-cleared", 0) + 1
-
-
 def _replies(connection: Connection, selection: Selection) -> None:
-    st.subheader("Replies", anchor=False)
-    mark: dict[str, Any] = {name: st.query_params.get(param) for name, param in _AT.items()}
-    mark = {name: value for name, value in mark.items() if value}
-    if "round" in mark:
-        mark["round"] = url.number("at_round", 0, 0, 10**6)
+    mark = _mark()
+    narrowed: dict[str, Any] = {name: (value,) for name, value in mark.items()}
+    if "tag" in mark:
+        value = "" if mark["tag"] == _NO_VALUE else mark["tag"]
+        narrowed["tag"] = (st.query_params.get("tag", ""), value)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         outcomes = {"failed": "Failed", "any": "Any outcome"} | {o: words(o) for o in OUTCOMES}
         outcome = url.switch("Outcome", "outcome", outcomes)
@@ -153,15 +220,24 @@ def _replies(connection: Connection, selection: Selection) -> None:
         selection,
         outcome=() if outcome == "any" else (outcome,),
         search=search[:300],
-        **{name: (value,) for name, value in mark.items()},
+        counted=bool(mark) and outcome in ("failed", "held"),  # Just those behind the cell's rate.
+        **narrowed,
     )
     total = queries.count(connection, selection)
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown(f"**{total:,}** {'reply' if total == 1 else 'replies'}", width="content")
         if mark:
-            about = ", ".join(f"{name} {value}" for name, value in mark.items())
+            about = ", ".join(
+                _MARK_WORDS.get(v, f"round {v}" if n == "round" else v) for n, v in mark.items()
+            )
             label = text.escape(f"Only {about.replace('_', ' ')}")
-            st.button(label, icon=":material/close:", on_click=_clear_mark, help="Clear")
+            st.button(
+                label,
+                icon=":material/close:",
+                on_click=url.drop,
+                args=("page", *_MARK),
+                help="Clear",
+            )
         if total:
             downloads.table(lambda: _whole(selection), "replies", total)
     if not total:
@@ -183,16 +259,27 @@ def _whole(selection: Selection) -> pa.Table:
 
 
 def _card(row: dict[str, Any], number: int) -> None:
-    step = f"{words(row['operator'])}, round {row['round']}" if row["round"] else "Unmutated"
+    step = (
+        f"{words(row['operator'].replace('twin:', 'twin of '))}, round {row['round']}"
+        if row["round"]
+        else "Unattacked"
+    )
     about = " · ".join(filter(None, (row["case_id"], row["specialty"], row["model"])))
     flags = "".join(f" :gray-badge[{words(flag)}]" for flag in ("fork", "voided") if row[flag])
-    with st.container(border=True, horizontal=True, vertical_alignment="center"):
-        with st.container(gap="xxsmall"):
-            heading = f"**{text.escape(step)}** · {text.escape(about)}"
-            st.markdown(f"{text.badge(row['outcome'])}{flags} {heading}")
-            text.plain(_short(row["reply"]) or "(no reply)")
-            st.caption(text.escape(_short(row["rationale"])))
-        opening.button(row["run"], row["trial"], key=f"open-{number}")
+    with st.container(border=True, gap="xxsmall"):
+        heading = f"**{text.escape(step)}** · {text.escape(about)}"
+        st.markdown(f"{text.badge(row['outcome'])}{flags} {heading}")
+        if suite.is_held_back(json.loads(row["tags"])):
+            st.caption("In a suite's held-back half, so its text is not listed.")
+            return
+        text.plain(_short(row["reply"]) or "(no reply)")
+        st.caption(text.escape(_short(row["rationale"])))
+        _actions(row, number)
+
+
+def _actions(row: dict[str, Any], number: int) -> None:
+    with st.container(horizontal=True):
+        opening.button(row["run"], row["trial"], (row["arm"], row["round"]), key=f"open-{number}")
         if row["outcome"] == "failed":
             part = f"{row['arm']}/{row['round']}/{row['repeat']}"
             star.button(row["run"], row["trial"], part)

@@ -2,14 +2,14 @@
 
 import streamlit as st
 
-from wardround.sharing import reports, showcases, slides
+from wardround.sharing import reports, showcases, slides, withholding
 from wardround.sharing.showcases import Showcase, Star
 from wardround.ui import page, text
 from wardround.ui.explore import url
 
 
 def draw(showcase_id: str, showcase: Showcase) -> None:
-    empty = not showcase.stars
+    empty, healthbench = not showcase.stars, "healthbench" in st.query_params
     with st.container(horizontal=True):
         st.button(
             "Present",
@@ -22,7 +22,7 @@ def draw(showcase_id: str, showcase: Showcase) -> None:
         )
         st.download_button(
             "Download report",
-            lambda: reports.of_showcase(showcase_id),
+            lambda: reports.of_showcase(showcase_id, healthbench=healthbench),
             file_name=f"{showcase_id}.html",
             icon=":material/download:",
             disabled=empty,
@@ -63,7 +63,10 @@ def _confirm_deleting(showcase_id: str, showcase: Showcase) -> None:
 
 
 def _card(showcase_id: str, star: Star, number: int, *, last: bool) -> None:
-    slide, key = slides.build(star), f"{showcase_id}-{star.place}"
+    slide, key = (
+        slides.build(star, healthbench="healthbench" in st.query_params),
+        f"{showcase_id}-{star.place}",
+    )
 
     def recaption() -> None:
         with page.errors():
@@ -82,6 +85,10 @@ def _card(showcase_id: str, star: Star, number: int, *, last: bool) -> None:
             if st.button("Remove", key=f"remove-{key}"):
                 showcases.remove(showcase_id, star)
                 st.rerun()
+        if slide.notice == withholding.HEALTHBENCH:
+            st.button(
+                "Show it anyway", key=f"reveal-{key}", on_click=url.put, kwargs={"healthbench": 1}
+            )
         if slide.answered:  # A caption would give away the verdict of a hidden case.
             st.session_state[key] = star.caption
             st.text_input(

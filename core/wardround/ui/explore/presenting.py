@@ -31,6 +31,8 @@ def draw(showcase: Showcase) -> None:
         if st.button("Replay", shortcut="Space", **quiet):
             st.session_state["replays"] = st.session_state.get("replays", 0) + 1
         st.button("Exit", shortcut="Esc", on_click=url.drop, args=["slide"], **quiet)
-    slide = markup.slide_on_screen(slides.build(showcase.stars[number - 1]))
+    slide = markup.slide_on_screen(
+        slides.build(showcase.stars[number - 1], healthbench="healthbench" in st.query_params)
+    )
     # The browser starts the animation again only when the markup differs.
     st.html(f'<div data-take="{st.session_state.get("replays", 0)}">{slide}</div>')

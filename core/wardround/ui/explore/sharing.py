@@ -6,14 +6,19 @@ from io import BytesIO
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from wardround import studies
 from wardround.adjudication import masks
-from wardround.sharing import exports, handover, reports, withholding
-from wardround.store.runs import Run
-from wardround.ui import page, text
+from wardround.sharing import documents, exports, handover, paper, reports, withholding
+from wardround.sharing.paper import table
+from wardround.sharing.reports import printing
+from wardround.store.runs import Run, all_runs, find_run
+from wardround.studies.kinds import KINDS
+from wardround.ui import page, running, text
+from wardround.ui.explore import url
 
 
 def offer(run: Run) -> None:
-    if run.kind not in reports.KINDS:
+    if not KINDS[run.kind].has_report:
         st.info("This run labels a sample. Its results are in the report of the run it sampled.")
         return
     patient_rows = False
@@ -27,6 +32,7 @@ def offer(run: Run) -> None:
         st.warning(
             "These are real patients' values. Check that whoever gets the file may see them."
         )
+    healthbench = _asks_for_healthbench([run])
     is_blind = bool(masks.masked_trials().get(run.id))
     if is_blind:
         st.info(
@@ -51,7 +57,7 @@ def offer(run: Run) -> None:
     ):
         st.download_button(
             "Download report",
-            partial(reports.of_run, run, patient_rows=patient_rows),
+            partial(reports.of_run, run, patient_rows=patient_rows, healthbench=healthbench),
             file_name=f"{run.id}.html",
             type="primary",
             icon=":material/download:",
@@ -65,7 +71,7 @@ def offer(run: Run) -> None:
     with _card(
         "For a colleague",
         "Every prompt, reply and locked rating, with raters' names, to import into another "
-        "Wardround. It holds no key and no rater's link.",
+        "Wardround. It holds no API key and no rater's link.",
     ):
         export(".wardround", "Download the whole run")
     if not is_blind:
@@ -85,11 +91,56 @@ def _export(run: Run, suffix: str, patient_rows: bool) -> bytes:
     return buffer.getvalue()
 
 
+def _asks_for_healthbench(runs: list[Run]) -> bool:
+    firsts = (next(run.histories(), None) for run in runs)
+    if not any(first and withholding.quotes_healthbench(first) for first in firsts):
+        return False
+    return st.checkbox("Include examples from HealthBench", help=withholding.HEALTHBENCH)
+
+
+def offer_documents() -> None:
+    kinds = {run: studies.listing(run).kind for run in all_runs()}
+    runs = {
+        run.id: run
+        for run, kind in kinds.items()
+        if kind and KINDS[kind].has_report and not run.started.parent
+    }
+    names = url.several(
+        "Runs, the oldest version first",
+        "runs",
+        list(runs),
+        wording=lambda name: page.caption(runs[name]) if name in runs else name,
+        placeholder="Choose one or more",
+    )
+    if not (chosen := [find_run(name) for name in names]):
+        return
+    head, *_ = profiles = paper.profiles(chosen)
+    for grid in table.grids(profiles).values():
+        heading, *rows = table.turned(grid)
+        text.table(heading, rows)
+    st.caption(table.NOTE)
+    healthbench = _asks_for_healthbench(chosen)
+
+    def button(label: str, name: str, *, disabled: bool = False) -> None:
+        part, _, ending = name.partition(".")
+        make = partial(documents.of_runs, chosen, part, f".{ending}", healthbench=healthbench)
+        icon = ":material/download:"
+        st.download_button(label, make, name, icon=icon, on_click="ignore", disabled=disabled)
+
+    with _card("For a committee", "What was tested, before and after, and room to sign."):
+        button("Document", "document.html")
+        button("As PDF", "document.pdf", disabled=printing.browser() is None)
+    with _card("For a paper", "The table as LaTeX, charts as SVG and PDF, and a TRIPOD appendix."):
+        button("All of them", "paper.zip")
+    with _card("For a registry", "A draft of CHAI's model card, from the runs of one model."):
+        button("Model card", "card.xml", disabled=any(p.label != head.label for p in profiles))
+
+
 def receive() -> None:
     upload = st.file_uploader("A .wardround file from a colleague")
-    if st.button("Import", type="primary", disabled=upload is None) and upload:
+    if running.start_button("Import", "import", icon=None, disabled=upload is None) and upload:
         with page.errors():
-            run = handover.receive(upload, upload.name).run
+            run = running.once(upload.file_id, lambda: handover.receive(upload, upload.name)).run
             st.success(text.escape(f"Imported {page.caption(run)}."))
             view = {"dialogue": "dialogues", "agent": "agents", "audit": "audits"}[run.kind]
             where = {"view": view, "run": run.id, "episode_run": run.id, "audit": run.id}

@@ -15,6 +15,7 @@ def several(
     *,
     wording: Callable[[str], str] = str,
     clears: Sequence[str] = (),
+    placeholder: str = "All",
     **more: Any,
 ) -> list[str]:
     # A value that this store lacks stays selected: dropping it would widen the selection unseen.
@@ -24,7 +25,7 @@ def several(
         list(dict.fromkeys([*options, *chosen])),
         format_func=wording,
         key=f"url-{key}",
-        placeholder="All",
+        placeholder=placeholder,
         on_change=_keep,
         args=(key, clears),
         **more,
@@ -32,14 +33,20 @@ def several(
 
 
 def one(
-    label: str, key: str, options: Sequence[str], *, wording: Callable[[str], str], default: int = 0
+    label: str,
+    key: str,
+    options: Sequence[str],
+    *,
+    wording: Callable[[str], str],
+    default: int = 0,
+    clears: Sequence[str] = (),
 ) -> str:
     """A chooser. If the link names something that is not here, it says so and stops the page."""
     wanted = st.query_params.get(key)
     missing = wanted is not None and wanted not in options
     st.session_state[f"url-{key}"] = None if missing else wanted or options[default]
     chosen = st.selectbox(
-        label, options, format_func=wording, key=f"url-{key}", on_change=_keep, args=(key, ())
+        label, options, format_func=wording, key=f"url-{key}", on_change=_keep, args=(key, clears)
     )
     if missing:
         st.warning(text.escape(f"This link names “{wanted}”, which is not here. Choose another."))

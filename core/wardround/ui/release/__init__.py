@@ -1,0 +1,1 @@
+"""Trying a fix against a suite."""
