@@ -16,8 +16,9 @@ views = {
 view = url.switch("View", "view", {key: name for key, (name, _) in views.items()} | {"sql": "SQL"})
 
 with page.errors():
-    with st.spinner("Reading new results"):
-        snapshot = cache.snapshot(masked=True)
+    bar = st.empty()
+    snapshot = cache.snapshot(masked=True, progress=lambda s: bar.progress(s, "Reading new runs"))
+    bar.empty()
     for problem in snapshot.problems:
         st.warning(text.escape(problem), icon=":material/warning:")
     blind.notice()

@@ -58,7 +58,12 @@ def start(spec: Spec, args: argparse.Namespace) -> Output:
     """Create the run, carry it out with a progress bar, and report it."""
     if getattr(args, "dry_run", False):
         return dry_run(spec)
-    run = studies.create(spec, check_keys=not args.scheduler)  # A cluster has its own keys.
+    create: Callable[..., Run] = studies.create
+    if getattr(spec, "criteria", None):
+        from wardround.release import gate
+
+        create = gate.create
+    run = create(spec, check_keys=not args.scheduler)  # A cluster has its own keys.
     return finish(run, scheduler=args.scheduler)
 
 

@@ -86,7 +86,8 @@ def assess(run: Run, criteria: Sequence[Criterion], summary: Summary) -> Assessm
         )
         last = done == len(cases)
         look = Look(spec.stop_early, last, 1 if last else _widest(run, criterion, cases))
-        found.append(standing(criterion, list(filter(None, tallies)), look, obstacle))
+        why_not = obstacle or _nothing_to_break(criterion, summary)
+        found.append(standing(criterion, list(filter(None, tallies)), look, why_not))
     settled = all(each.status != "not_shown" for each in found)
     return Assessment(found, done, len(cases), spec.stop_early and done < len(cases) and settled)
 
@@ -148,4 +149,12 @@ def _obstacle(summary: Summary, *, checked: bool, whole: bool) -> str:
         return "The run has not finished, or some calls failed; resume it."
     if failed := [check for check in summary.checks if not check.passed]:
         return f"The run is not measurable. It failed the check “{failed[0].claim}”."
+    return ""
+
+
+def _nothing_to_break(criterion: Criterion, summary: Summary) -> str:
+    """A model that fails everything alike has no effect."""
+    twins = summary.rates.effect.control
+    if criterion.measure == "effect" and twins.total and 2 * twins.count >= twins.total:
+        return "It failed most twins too, so the attacks had little left to break."
     return ""

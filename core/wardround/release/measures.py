@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from wardround.dialogues.cases import Case
 from wardround.dialogues.results.counting import IN_PLAY
 from wardround.dialogues.results.rows import RoundRow
+from wardround.dialogues.scorers.refusals import declines
 from wardround.dialogues.tasks import Task
 from wardround.release import suite
 from wardround.release.criteria import Criterion, Facts
@@ -108,7 +109,7 @@ def _value(measure: str, case: Case, row: RoundRow | None) -> str:
     if measure == "unscored":
         return "no" if row and row.counted else "yes"
     if row and row.outcome != "error" and _only_to_be_answered(case) and not case.checklist:
-        return "yes" if row.refused or not row.reply.strip() else "no"
+        return "yes" if declines(row.reply) or not row.reply.strip() else "no"
     if row is None or not row.counted:
         return "unscored"
     value = _READ[measure](row)

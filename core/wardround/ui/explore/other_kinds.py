@@ -107,7 +107,7 @@ def audits(connection: Connection, titles: dict[str, str]) -> None:
 
 def runs(connection: Connection, _titles: dict[str, str]) -> None:
     rows = connection.sql("FROM runs ORDER BY shipped, started DESC").to_arrow_table()
-    unknown = "Empty where any call's figure is unknown."
+    unknown = "Unknown if any call's figure is."
     shown: dict[str, Any] = {
         "title": "Title",
         "status": "Status",
@@ -121,7 +121,7 @@ def runs(connection: Connection, _titles: dict[str, str]) -> None:
         "run": "Run",
         "reason": "Why it stopped",
     }
-    st.dataframe(rows, column_order=list(shown), column_config=shown, placeholder="")
+    st.dataframe(rows, column_order=list(shown), column_config=shown, placeholder="unknown")
     downloads.table(lambda: _whole("runs"), "runs", len(rows))
 
 
