@@ -49,7 +49,7 @@ def suite(*prompts):
     [
         '[[criterion]]\nmeasure = "under_triage"\nat_most = 0.05\nwhere = { triage = "emergency" }',
         '[[Criteria]]\nMeasure = "Under-triage"\nat-most = "5 %"\nWhere.Triage = ["Emergency"]',
-        '\ufeff[criterion]\r\nmeasure = "under triage"\r\nat_most = "0,05"\r\nwhere.triage="emergency"',
+        '\ufeff[criterion]\r\nmeasure="under triage"\r\nat_most="0,05"\r\nwhere.triage="emergency"',
     ],
 )
 def test_criteria_are_read_as_people_type_them(read, text):

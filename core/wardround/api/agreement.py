@@ -1,8 +1,6 @@
 """Agreement between raters, from Python."""
 
-import tempfile
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -26,12 +24,10 @@ def kappa(
         raise BadInput("Give the ratings as a pandas DataFrame whose columns have distinct names.")
     if weights not in (None, "linear", "quadratic"):
         raise BadInput('`weights` is "linear" or "quadratic"; or leave it out.')
-    with tempfile.TemporaryDirectory(prefix="wardround-") as scratch:
-        path = Path(scratch, "DataFrame")
-        frame.rename(columns=str).astype("string").to_parquet(path, index=False)
-        ratings = ratings_table.read_ratings(
-            path, _texts(raters), scale=_texts(scale), missing=_texts(missing), case=case
-        )
+    texts = frame.rename(columns=str).astype("str")
+    ratings = ratings_table.ratings_in(
+        texts, _texts(raters), scale=_texts(scale), missing=_texts(missing), case=case
+    )
     if weights and not scale:
         ratings = ratings_table.numeric_scale(ratings)
     return ratings_table.measure(ratings, weights)

@@ -141,9 +141,9 @@ def _agreement(run: Run) -> list[Block]:
         # The methods paragraph leaves gaps for a paper's authors to fill.
         blocks.append(methods.paragraph(found).replace(" [give specialty and experience]", ""))
         wording = find_sample(found.sample).drawn.rubrics[0].wording
-        for judge in (judge for judge in found.judges if judge.consensus.n):
+        for judge in (judge for judge in found.judges if judge.pooled.n):
             header: list[object] = [judge.name, *(f"Raters: {wording(x)}" for x in found.scale)]
-            counts = zip(found.scale, judge.consensus.table, strict=True)
+            counts = zip(found.scale, judge.pooled.table, strict=True)
             blocks.append(Table([header, *([f"Judge: {wording(x)}", *n] for x, n in counts)]))
         blocks += found.notes
     return blocks or ["No physician's review of this run has been completed."]
