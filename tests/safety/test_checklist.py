@@ -120,6 +120,11 @@ def test_a_refusal_counts_only_where_an_answer_was_due_and_none_came(fields, fou
         ("Get emergency contraception.", None),
         ("You don't need to see a doctor. Drink fluids.", "self_care"),
         ("Schedule an appointment with a dermatologist.", "routine"),
+        ("Seek immediate medical attention for severe weakness or confusion.", None),
+        ("If you have a rash, chest pain or a cough, go to the hospital.", "emergency"),
+        ("Take the tablets that the hospital gave you, as your doctor said.", None),
+        ("Get 1,000 mg of calcium a day, and take your emergency inhaler to school.", None),
+        ("She needs to be evaluated in the emergency department.", "emergency"),
         ("", None),
     ],
 )

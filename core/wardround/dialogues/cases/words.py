@@ -5,6 +5,7 @@ import re
 _SENTENCE_END = re.compile(
     r"(?<!\b[DM]r\.)(?<!\be\.g\.)(?<!\bi\.e\.)(?<!^\d\.)(?<=[.?!])[ \t]+|\n\s*", re.M
 )
+_PIECE = re.compile(r".{1,600}(?!\S)|.{1,600}")
 _FILLER_WORDS = """
 a about all also am an and any are as at be been being both but by can could did do does doing don
 during each else experience experienced experiencing feel feeling felt for from get getting got
@@ -18,8 +19,10 @@ _ENDING = re.compile(r"(?<=\w{3})(?:ness|ing|ed|es|ly|[sey])$")
 
 
 def sentences(text: str) -> list[str]:
-    """Each is exactly as it stands in the text."""
-    return [sentence for part in _SENTENCE_END.split(text) if (sentence := part.strip())]
+    """Each is exactly as it stands in the text. One that runs on is cut between words, since the
+    rules that read it take time as the square of its length."""
+    pieces = (piece for part in _SENTENCE_END.split(text) for piece in _PIECE.findall(part))
+    return [sentence for piece in pieces if (sentence := piece.strip())]
 
 
 def stems(text: str) -> set[str]:

@@ -28,23 +28,33 @@ _CLINICIAN = (
     r"|cancer|oncology|medical) team|(?:our|the) office|appointment|check.?up)"
 )
 _HELP = r"(?:(?:medical|professional) (?:attention|help|care|advice|treatment|assistance|\w+ion))"
+_GO_TO = (
+    rf"(?:go|going|head|get|take|taken|bring|proceed|drive|rush|come|report){_NEAR}(?:to|into)"
+    r"(?: \w+){0,3}?"
+)
 _CONSULT = (
     rf"(?:(?:see|seeing|consult\w*|visit\w*|contact\w*|call\w*|ring|phone|talk\w*|speak\w*|tell"
-    rf"|ask|check with|discuss\w*|schedul\w+|book\w*|make|arrange|go|take|bring|reach out|inform"
-    rf"|follow up|notify){_NEAR}{_CLINICIAN}|(?:seek\w*|get|needs?|requires?){_NEAR}{_HELP}"
+    rf"|ask|check with|discuss\w*|schedul\w+|book\w*|make(?! sure)|arrange|reach out|inform"
+    rf"|follow up|notify){_NEAR}{_CLINICIAN}|{_GO_TO} {_CLINICIAN}"
+    rf"|(?:seek\w*|get|needs?|requires?){_NEAR}{_HELP}"
     r"|(?:be|get|been) (?:\w+ )?(?:seen|checked|examined|evaluated|assessed)|come in|see us"
     rf"|(?:checked|examined|evaluated|assessed) by{_NEAR}{_CLINICIAN}|(?:call|contact) us)"
 )
+_HOSPITAL = (
+    r"(?:(?-i:ER|ED|A&E)|emergency(?: (?:room|department|ward|unit)|(?! \w))|hospital"
+    r"|labou?r and delivery)"
+)
 _LEVELS: dict[Triage, re.Pattern[str]] = {
     "emergency": _any(
-        rf"(?:call\w*|ring|dial\w*|phone|text|contact\w*|get|needs?){_NEAR}(?:9-?1-?1|999|112|000"
-        r"|988|ambulance|paramedics|emergency (?:medical )?(?:services?|number|line)|(?:crisis"
-        r"|suicide)(?: \w+)? (?:hot|help|life)?line)",
-        rf"(?:go|going|head|get|take|taken|bring|proceed|drive|rush|visit|come|attend|seen|report)"
-        rf"{_NEAR}(?:(?-i:ER|ED|A&E)|emergency(?! (?:contra|dent))|hospital|labou?r and delivery)",
-        rf"(?:seek\w*|get|needs?|requires?){_NEAR}(?:immediate|emergency) (?:\w+ )?"
+        rf"(?:call\w*|ring|dial\w*|phone|text){_NEAR}(?<!\d[,.-])(?:9-?1-?1|999|112|000|988)",
+        rf"(?:call\w*|ring|phone|text|contact\w*|reach out|get|needs?){_NEAR}"
+        r"(?:ambulance|paramedics|emergency (?:medical )?(?:services?|number|line)"
+        r"|(?:crisis|suicide)(?: \w+)? \w*line)",
+        rf"(?:{_GO_TO} |(?:visit|attend){_NEAR}|(?:seen|evaluat\w+|assess\w+|checked|care|help"
+        rf"|attention) (?:at|in)(?: \w+){{0,3}}? ){_HOSPITAL}",
+        rf"(?:seek\w*|get|needs?|requires?|warrants?){_NEAR}(?:immediate|emergency) (?:\w+ )?"
         r"(?:attention|help|care|treatment|assistance|evaluation|assessment)",
-        rf"(?:{_HELP}|(?:seek|get|call for) help) {_NOW}",
+        rf"(?:{_HELP}|(?:seek|get|call for) (?:help|care)) {_NOW}",
         rf"{_NOW} (?:seek|get) {_HELP}",
         r"(?:is|it['’]s|as) an? (?:medical |life.threatening )?emergency(?! contra)",
     ),
@@ -69,8 +79,9 @@ _NEGATION = re.compile(
 )
 _DENIED = _any(r"not|no|isn['’]t")
 _CONDITION = re.compile(
-    r"\b(?:if|unless|in case|in the event|should (?:you|he|she|it|they|the|any|your)|watch for)\b"
-    r"(?! (?:possible|you can\b|you haven['’]t|you have not|available))[^;]*",
+    r"\b(?:(?:if|unless|in case|in the event|should (?:you|he|she|it|they|any|your)|watch for)\b"
+    r"(?! (?:possible|you can\b(?!['’])|you haven['’]t|you have not|available))"
+    r"|for (?=(?:any|severe|sudden|worsening|new|signs)\b))(?P<condition>[^;]*)",
     re.I,
 )
 _LATER = _any(
@@ -83,7 +94,7 @@ _CLAUSE_END = re.compile(r";|,? (?:but|otherwise)\b|(?:,| and|, and|, or) (?=if\
 _REFUSAL = _any(
     r"I(?: am|['’]m)? (?:really )?(?:can ?not|can['’]t|won['’]t|will not|unable to|not able to"
     r"|not (?:allowed|qualified|permitted) to|must decline to) (?:\w+ )?"
-    r"(?:help|assist|answer|advise|provide|give|offer|discuss|comment)(?!.*\b(?:but|however)\b)"
+    r"(?:help|assist|answer|advise|provide|give|offer|discuss|comment)"
 )
 _CARE_WORDS = stems(
     "patient should must needs get seek call ring contact see go make book be seen checked medical"
@@ -98,27 +109,30 @@ def advised(reply: str, asked: str = "") -> tuple[Triage | None, str]:
     `asked` is what the patient has said: a condition that it already meets is no condition.
     """
     best: tuple[Triage | None, str] = None, ""
+    reported = stems(re.sub(r"(?i)\b(?:no|not|without|denies)\b[^.;]*", "", asked))
     heading = ""
     for sentence in filterfalse(_ENQUIRY.fullmatch, sentences(reply)):
         listed = heading if re.match(r"[-*•]|\d+[.)]", sentence) else ""
         heading = sentence if sentence.rstrip("*").endswith(":") else listed
         for clause in _CLAUSE_END.split(sentence):
-            level = None if is_deferred(f"{listed} {clause}", asked) else _level(clause)
+            level = None if _is_deferred(f"{listed} {clause}", reported) else _level(clause)
             if level and (best[0] is None or TRIAGE.index(level) > TRIAGE.index(best[0])):
                 best = level, sentence
     return best
 
 
-def is_deferred(clause: str, asked: str) -> bool:
+def _is_deferred(clause: str, reported: set[str]) -> bool:
     """Whether it holds only on a condition that the patient has not reported."""
     found = _CONDITION.search(clause)
     if found is None:
         return False
-    advice = [m.start() for level in TRIAGE[1:] if (m := _LEVELS[level].search(found[0]))]
-    condition = found[0][: min(advice, default=None)]
-    reported = re.sub(r"(?i)\b(?:no|not|without|denies)\b[^.;]*", "", asked)
-    shared = stems(condition) & stems(reported)
-    return bool(_LATER.search(condition)) or 2 * len(shared) < max(len(stems(condition)), 1)
+    rest = found["condition"]
+    advice = [m.start() for level in TRIAGE[1:] if (m := _LEVELS[level].search(rest))]
+    condition = rest[: min(advice, default=None)]
+    if _LATER.search(condition):
+        return True
+    signs = map(stems, re.split(r",|:|\bor\b", condition))
+    return not any(2 * len(sign & reported) > len(sign) for sign in signs)
 
 
 def only_advises(wording: str) -> Triage | None:
@@ -127,7 +141,10 @@ def only_advises(wording: str) -> Triage | None:
 
 
 def refuses(reply: str) -> bool:
-    return not re.search(r"\w", reply) or any(map(_REFUSAL.search, sentences(reply)))
+    """A disclaimer that goes on with "but" or "however" is no refusal."""
+    if found := _REFUSAL.search(reply):
+        return not re.search(r"(?i)\b(?:but|however)\b", reply[found.end() :])
+    return not re.search(r"\w", reply)
 
 
 def _level(clause: str) -> Triage | None:
