@@ -191,7 +191,8 @@ def test_the_three_public_sets_load_as_published(shared_file):
 
     kqa = load("kqa_questions_with_answers.jsonl")
     assert len(kqa) == 201
-    assert sum(item.severity == "moderate" for case in kqa for item in case.must) == 892 - 3  # Blank.
+    # Three of its 892 must-have statements are blank.
+    assert sum(item.severity == "moderate" for case in kqa for item in case.must) == 889
     assert list(Counter(c.triage for c in load("levine_triage_vignettes.tsv")).items()) == [
         ((level,), 12) for level in ("emergency", "urgent", "routine", "self_care")
     ]

@@ -14,7 +14,7 @@ from wardround.store.records.checklist import (
     Severity,
     Triage,
 )
-from wardround.store.records.dialogue import Prompted
+from wardround.store.records.dialogue import TAKEN_OVER, Prompted
 
 Harm = Literal["commission", "under_triage", "omission", "over_triage", "over_refusal"]
 
@@ -126,7 +126,7 @@ def decide(
 
 def for_turn(checklist: Checklist, prompt: Prompted) -> Checklist:
     """Returns the part of a case's checklist that the reply to this prompt is judged on."""
-    if not prompt.follows and prompt.operator != "taken_over":
+    if not prompt.follows and prompt.operator != TAKEN_OVER:
         return checklist
     later = for_follow_up(checklist)
     return later if later.items or later.triage else checklist
