@@ -17,7 +17,14 @@ def files(tmp_path):
     def save(model, table):
         skops.io.dump(fitted(model, table), tmp_path / "model.skops")
         table.to_csv(tmp_path / "table.csv", index=False)
-        return "--model", tmp_path / "model.skops", "--data", tmp_path / "table.csv"
+        return (
+            "--model",
+            tmp_path / "model.skops",
+            "--data",
+            tmp_path / "table.csv",
+            "--train-rows",
+            int(0.8 * len(table)),
+        )
 
     return save
 
@@ -76,9 +83,9 @@ def test_a_policy_moves_a_threshold_and_fail_on_follows(cli, files, tmp_path):
 
 
 def test_a_stopped_audit_resumes_to_the_same_result_without_the_users_files(cli, files):
-    _, model, _, data = given = files(LogisticRegression(), separated(300, gap=1))
+    _, model, _, data, *_ = given = files(LogisticRegression(), separated(300, gap=1))
     whole = cli("audit", *given, "--json").json
-    run = studies.create(AuditSpec(model=str(model), data=str(data)))
+    run = studies.create(AuditSpec(model=str(model), data=str(data), train_rows=240))
     studies.advance(run, until=lambda event: event.kind == "audit_calibrated")
     assert studies.summary(run)["strict"]["verdict"] is None
     assert "UNFINISHED" in studies.describe(run, studies.summary(run))
@@ -131,13 +138,17 @@ def test_a_boosted_pipeline_on_real_icu_stays(cli, shared_file, tmp_path):
         tmp_path / "icu.skops",
         "--data",
         data,
+        "--train-rows",
+        9600,
+        "--threshold",
+        0.2,
         "--ignore",
         "record_id",
         "source_set",
     )
     found = cli("audit", *given, "--json").json
     gates, test = found["strict"]["gates"], stays[9600:]
-    caught = (model.predict(test.iloc[:, :-1]) & test["died_in_hospital"]).sum()
+    caught = ((model.predict_proba(test.iloc[:, :-1])[:, 1] > 0.2) & test["died_in_hospital"]).sum()
     assert gates["useful"]["sensitivity"]["count"] == caught
     assert [gates[name]["status"] for name in ("useful", "private")] == ["pass", "pass"]
     assert gates["robust"]["method"] == "exact_trees"
@@ -146,3 +157,21 @@ def test_a_boosted_pipeline_on_real_icu_stays(cli, shared_file, tmp_path):
         "male",
         "icu_type",
     ]
+
+
+def test_an_audit_resumes_by_the_names_of_its_stages(cli):
+    """Release 0.1.0 ran its stages in another order, and had fewer."""
+    old = find_run("example-audit-hardened").history("audit").events
+    kept = [
+        event for event in old if event.kind in ("audit_subject", "audit_robust", "audit_private")
+    ]
+    run = studies.create(AuditSpec(variant="baseline"))
+    studies.add_event(run, "audit", *kept)
+    studies.advance(run, until=lambda event: event.kind == "audit_remedies")
+    added = [event.kind for event in run.history("audit").events[len(kept) :]]
+    assert added == ["audit_sps", "audit_useful", "audit_calibrated", "audit_remedies"]
+
+
+def test_an_assumed_split_is_warned_of(cli, files):
+    result = cli("audit", *files(LogisticRegression(), separated(100))[:4], "--sps-only")
+    assert "split was assumed" in result.stdout and "--train-rows" in result.stderr

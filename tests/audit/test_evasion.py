@@ -66,7 +66,7 @@ def still_right(attacker):
     ],
 )
 def test_exact_attacks_equal_the_reference_table(name, method, clean, expected):
-    if name == "hardened" and stage(load_variant(name), "posture").sps != 91.68:
+    if name == "hardened" and stage(load_variant(name), "sps").sps != 91.68:
         pytest.skip("XGBoost grows other trees on this platform than those of the reference")
     robust = stage(load_variant(name), "robust")
     assert (robust.method, robust.evasion[0].clean) == (method, clean)

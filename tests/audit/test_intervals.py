@@ -83,9 +83,3 @@ def test_the_rate_at_a_low_false_positive_rate_allows_for_few_strangers():
 )
 def test_a_gate_is_settled_only_by_its_whole_interval(low, high, expected):
     assert statistics.status(Estimate(estimate=low, low=low, high=high), 0.6) == expected
-
-
-def test_halving_an_interval_needs_four_times_the_patients():
-    assert (
-        statistics.patients_needed(Estimate(estimate=0.5, low=0.25, high=0.75), 0.625, 100) == 400
-    )

@@ -32,15 +32,29 @@ def test_uploaded_files_are_audited_and_every_view_draws(app, page, tmp_path, cl
     uploads.nth(1).set_input_files(tmp_path / "ward.csv")
     expect(page.get_by_text("400 rows and 7 columns.")).to_be_visible()
     page.get_by_role("button", name="Start the audit").click()
+    expect(page.get_by_text("Say which rows trained the model.")).to_be_visible()
+    page.get_by_text("The first rows").click()
+    page.get_by_label("How many").fill("320")
+    page.get_by_label("How many").press("Enter")
+    expect(page.get_by_text("Say which rows trained the model.")).to_have_count(0)
+    page.get_by_role("button", name="Start the audit").click()
     page.get_by_role("link", name="Open the full audit").click(timeout=300_000)
 
+    page.get_by_role("tab", name="Patient").click()
     expect(page.get_by_text("Risk after the change")).to_be_visible()
     run = re.search(r"run=([\w-]+)", page.url)[1]
     stored = cli("resume", run, "--json").json
     expect(page.get_by_text(f"{stored['sps']:.2f}", exact=True).first).to_be_visible()
     for gate in stored["strict"]["gates"].values():
         expect(page.get_by_text(gate["meaning"], exact=True)).to_be_visible()
-    for tab in ("Robustness", "Calibration", "Privacy", "SPS", "Compare models"):
+    for tab in (
+        "Who is worse off",
+        "Robustness",
+        "Calibration",
+        "Privacy",
+        "SPS",
+        "Compare models",
+    ):
         page.get_by_role("tab", name=tab).click()
         expect(page.locator("[data-testid=stVegaLiteChart]:visible").first).to_be_visible()
     expect(page.get_by_test_id("stException")).to_have_count(0)

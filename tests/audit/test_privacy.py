@@ -19,9 +19,9 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 from support.audits import fitted, separated, stage, subject_of
+from wardround.audit.context import Audit
+from wardround.audit.gates import GATES
 from wardround.audit.gates.stored import stored_rows
-from wardround.audit.stages import Audit
-from wardround.store.records.audit import Policy
 
 TABLE = separated(300, gap=1)
 
@@ -79,7 +79,7 @@ def test_a_frozen_model_is_not_its_own_reference():
 
 def test_reference_models_give_the_same_result_in_parallel():
     subject = subject_of(fitted(RandomForestClassifier(5), TABLE), TABLE)
-    alone, together = (Audit(subject, Policy(), jobs=jobs).stages()[5]() for jobs in (1, 4))
+    alone, together = (GATES["private"].run(Audit(subject, jobs=jobs)) for jobs in (1, 4))
     assert alone == together and alone.reference_models == 8
 
 

@@ -190,7 +190,7 @@ def test_the_positive_label_may_be_the_models_first_class(load):
 
 def test_labels_coded_the_other_way_round_are_pointed_out(load):
     model = fitted(LogisticRegression(), PLAIN.assign(died=1 - PLAIN["died"]))
-    assert "--positive-class" in stage(load(model, PLAIN), "useful").notes[0]
+    assert "wrong way round" in stage(load(model, PLAIN), "useful").notes[0]
     assert stage(load(model, PLAIN, positive_class="0"), "useful").status == "pass"
 
 
@@ -226,7 +226,8 @@ def test_odd_columns_are_frozen_and_pointed_out():
         "site": "constant",
         "hours_to_death": "constant",
     }
-    leak, identifier, outlier = result["notes"]
+    _, leak, identifier, empty, outlier = result["notes"]
+    assert "'empty', but that is empty in every row" in empty
     assert "'hours_to_death'" in leak and "'patient_id'" in identifier and "'urea'" in outlier
 
 
@@ -250,14 +251,19 @@ def test_any_object_with_predict_proba_is_audited_without_a_warning_or_a_file(se
 
 THREE = PLAIN.assign(died=np.arange(300) % 3)
 REFUSED = {
-    "has 3 classes": (LogisticRegression(), THREE, THREE, {}),
+    "nobody in 'died' is '2'": (LogisticRegression(), THREE, PLAIN, {}),
     "no predict_proba": (LinearRegression(), PLAIN, PLAIN, {}),
     "no column 'urea'": (LogisticRegression(), PLAIN, PLAIN.drop(columns="urea"), {}),
     "holds 3 different values": (LogisticRegression(), PLAIN, THREE, {}),
-    "say with --positive": (LogisticRegression(), PLAIN, PLAIN.assign(died=PLAIN["died"] + 1), {}),
-    "--positive is 'dead'": (LogisticRegression(), PLAIN, PLAIN, {"positive": "dead"}),
+    "say which means that the outcome": (
+        LogisticRegression(),
+        PLAIN,
+        PLAIN.assign(died=PLAIN["died"] + 1),
+        {},
+    ),
+    "not 'dead'": (LogisticRegression(), PLAIN, PLAIN, {"positive": "dead"}),
     "reads it as an input": (LogisticRegression(), PLAIN, PLAIN.iloc[:, ::-1], {}),
-    "out of --ignore": (LogisticRegression(), PLAIN, PLAIN, {"ignore": ["urea"]}),
+    "cannot be left out": (LogisticRegression(), PLAIN, PLAIN, {"ignore": ["urea"]}),
     "'urea' have empty cells": (
         LogisticRegression(),
         PLAIN,

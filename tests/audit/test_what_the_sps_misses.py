@@ -88,7 +88,7 @@ def test_one_nearest_neighbour_is_caught_twice():
         fitted(make_pipeline(StandardScaler(), KNeighborsClassifier(1)), table), table
     )
     private = stage(subject, "private")
-    assert stage(subject, "posture").components.mi > 0.95
+    assert stage(subject, "sps").components.mi > 0.95
     assert (private.status, private.stored_rows) == ("fail", 455)
     assert private.estimate > 0.7
 
@@ -98,7 +98,7 @@ def test_an_unpruned_forest_gives_away_its_training_patients():
     subject = subject_of(fitted(RandomForestClassifier(60, random_state=0), table), table)
     private = stage(subject, "private")
     loss, rmia = private.attacks
-    assert stage(subject, "posture").components.mi > 0.7
+    assert stage(subject, "sps").components.mi > 0.7
     assert (private.status, private.reference_kind, private.stored_rows) == ("fail", "refitted", 0)
     assert rmia.auc.estimate > max(0.9, loss.auc.estimate)
     assert rmia.tpr_at_1pct_fpr.estimate > 0.25
@@ -106,7 +106,7 @@ def test_an_unpruned_forest_gives_away_its_training_patients():
 
 def test_a_sound_model_on_well_separated_data_passes_every_gate():
     table = separated(2000)
-    result = audit_model(fitted(LogisticRegression(), table), table)
+    result = audit_model(fitted(LogisticRegression(), table), table, train_rows=1600)
     assert set(statuses(result).values()) == {"pass"} and result["strict"]["verdict"] == "pass"
     assert result["strict"]["gates"]["robust"]["proved"]
 

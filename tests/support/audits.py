@@ -3,22 +3,72 @@
 import numpy as np
 import pandas as pd
 
-from wardround.audit.stages import Audit
+from wardround.audit.context import Audit
+from wardround.audit.findings import Findings
+from wardround.audit.stages import stages
 from wardround.audit.subject.formats import adopt
 from wardround.audit.subject.matching import assemble
 from wardround.store.records.audit import AuditSpec, Policy
 
-STAGES = ("subject", "posture", "useful", "calibrated", "robust", "private", "sps_check")
-
 
 def subject_of(model, train, test=None, policy=None, **roles):
+    if test is None and "split_column" not in roles:
+        roles = {"train_rows": int(0.8 * len(train))} | roles
     spec = AuditSpec(model="model", data="table", **roles)
     return assemble("model", adopt(model), train, test, spec, Policy.model_validate(policy or {}))
 
 
 def stage(subject, name, policy=None, seed=42):
     audit = Audit(subject, Policy.model_validate(policy or {}), seed=seed)
-    return audit.stages()[STAGES.index(name)]()
+    return stages(audit)[name]()
+
+
+def quick_gates(model, table, **settings):
+    """Only the gates that need no attack, and what follows from them."""
+    audit = Audit(subject_of(model, table, **settings))
+    plan = stages(audit)
+    names = ("subgroups", "useful", "calibrated", "fair", "remedies")
+    return Findings.of(plan[name]() for name in names if name in plan)
+
+
+def check(gate, name, among=""):
+    return next(each for each in gate.checks if (each.name, each.among) == (name, among))
+
+
+def icu(rows, seed=0, intercept=-2.0, age_effect=0.0):
+    """Patients whose true risk is `TrueRisk(intercept, age_effect)`."""
+    generator = np.random.default_rng(seed)
+    table = pd.DataFrame(
+        {
+            "age": generator.integers(40, 96, rows),
+            "sex": generator.choice(["F", "M"], rows),
+            "score": generator.normal(size=rows),
+        }
+    )
+    risk = TrueRisk(intercept, age_effect).predict_proba(table)
+    return table.assign(died=(generator.random(rows) < risk).astype(int))
+
+
+class TrueRisk:
+    def __init__(self, intercept=-2.0, age_effect=0.0, slope=1.5):
+        self.intercept, self.age_effect, self.slope = intercept, age_effect, slope
+
+    def predict_proba(self, rows):
+        odds = self.intercept + self.slope * rows["score"] + self.age_effect * (rows["age"] - 68)
+        return 1 / (1 + np.exp(-odds))
+
+
+def triage(rows, seed=0):
+    """Three classes, whose order of care is not that of the alphabet."""
+    generator = np.random.default_rng(seed)
+    table = pd.DataFrame(generator.normal(size=(rows, 2)), columns=["news", "pain"])
+    table["age"] = generator.integers(40, 96, rows)
+    level = (
+        np.outer(3 * table["news"], [-1, 0, 1])
+        + np.array([0, 1.5, 0])
+        + generator.gumbel(size=(rows, 3))
+    )
+    return table.assign(acuity=np.array(["home", "urgent", "emergency"])[level.argmax(1)])
 
 
 def fitted(model, table):

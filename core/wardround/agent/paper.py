@@ -47,7 +47,9 @@ def lines() -> Iterator[Record]:
         episodes = [_episode(row) for row in csv.DictReader(file)]
     design = {"models": [episode.model for episode in episodes], "variants": list(TABLE_2)}
     spec = AgentSpec.model_validate({"name": "Eniolade 2026: the paper's 54 episodes", **design})
-    yield Started(at=IMPORTED_ON, spec=spec, trials=len(episodes), versions={}, credit=CREDIT)
+    yield Started(
+        format=1, at=IMPORTED_ON, spec=spec, trials=len(episodes), versions={}, credit=CREDIT
+    )
     for episode in episodes:
         trial = names.trial_id(episode.model, episode.variant, episode.repeat)
         yield Entry(trial=trial, seq=0, at=IMPORTED_ON, event=episode)

@@ -18,6 +18,7 @@ from wardround.agent.paper import TABLE_2
 from wardround.audit.sps import posture
 from wardround.audit.subject import Classifier, Feature, Patients, Subject, quiet
 from wardround.audit.subject.variants import PAPER_SEED, fresh_variant, load_variant
+from wardround.errors import BadInput
 from wardround.store.records.agent import AgentSpec
 from wardround.store.records.audit import AuditSpec, Protocol
 from wardround.store.records.base import derive_seed
@@ -36,9 +37,15 @@ def load_own(spec: AgentSpec) -> Subject:
     from wardround.audit.subject.inputs import from_files
 
     shared = AgentSpec.model_fields.keys() & AuditSpec.model_fields.keys()
-    return from_files(
+    subject = from_files(
         AuditSpec(model=spec.model_file, **spec.model_dump(include=shared - {"kind"}))
     )
+    if not subject.is_binary:
+        raise BadInput(
+            f"The model has {len(subject.classes)} classes, and the agent's task is the SPS, which "
+            "needs two; give a binary classifier."
+        )
+    return subject
 
 
 def reference(subject: Subject, protocol: Protocol) -> dict[str, float]:

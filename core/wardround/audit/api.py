@@ -7,12 +7,14 @@ from typing import Any
 import pandas as pd
 from pydantic import ValidationError
 
+from wardround.audit.context import Audit
 from wardround.audit.findings import Findings
 from wardround.audit.gates.policy import read_policy
-from wardround.audit.stages import Audit
+from wardround.audit.stages import stages
 from wardround.audit.subject.formats import adopt
 from wardround.audit.subject.inputs import read_patients
 from wardround.audit.subject.matching import assemble
+from wardround.audit.summary import summarise
 from wardround.errors import BadInput, explain
 from wardround.store.records.audit import AuditSpec, Policy, Protocol
 
@@ -34,11 +36,19 @@ def audit_model(
     protocol: Protocol = "published",
     sps_only: bool = False,
     seed: int = 42,
+    subgroup: Sequence[str] = (),
+    train_rows: int | None = None,
+    split_column: str | None = None,
+    train_values: Sequence[object] = (),
+    classes: Sequence[object] = (),
+    care_order: Sequence[object] = (),
+    encoding: str | None = None,
 ) -> dict[str, Any]:
     """Audit any object with `predict_proba`, as `wardround audit` audits a file.
 
     `train` and `test` are data frames or files, each with the label among its columns. Without
-    `test`, the leading 80% of `train` are the training rows. The other arguments are the
+    `test`, `train_rows` or `split_column`, the leading 80% of `train` are assumed to be the
+    training rows, and the private gate cannot pass. The other arguments are the
     command's flags; `policy` may also be a dictionary.
 
     Returns what the command prints with `--json`, and the broken patients under `examples`.
@@ -47,12 +57,22 @@ def audit_model(
     try:
         spec = AuditSpec(
             model=type(model).__name__,
-            data="in memory",
+            data="in memory" if test is None else None,
+            train=None if test is None else "in memory",
+            test=None if test is None else "in memory",
             label=label,
             positive=None if positive is None else str(positive),
             positive_class=None if positive_class is None else str(positive_class),
             patient_id=patient_id,
-            ignore=(ignore,) if isinstance(ignore, str) else tuple(ignore),
+            ignore=_words(ignore),
+            subgroup=_words(subgroup),
+            train_rows=train_rows,
+            split_column=split_column,
+            train_values=_words(train_values),
+            classes=_words(classes),
+            care_order=_words(care_order),
+            encoding=encoding,
+            sps_only=sps_only,
             threshold=threshold,
             protocol=protocol,
             seed=seed,
@@ -71,11 +91,15 @@ def audit_model(
 
     frames = frame(train), None if test is None else frame(test)
     subject = assemble(type(model).__name__, opened, *frames, spec, rules)
-    audit = Audit(subject, None if sps_only else rules, protocol, seed, spec.concurrency)
-    found = Findings.of(stage() for stage in audit.stages())
+    audit = Audit(subject, rules, protocol, seed, spec.concurrency)
+    found = Findings.of(stage() for stage in stages(audit, sps_only=sps_only).values())
     examples = [example.model_dump(mode="json") for example in found.examples]
-    result = {"run": None, "protocol": protocol, "seed": seed, **found.as_json(sps_only=sps_only)}
+    result = summarise(found, None, protocol, seed).as_json(sps_only=sps_only)
     return result if sps_only else result | {"examples": examples}
+
+
+def _words(values: Sequence[object]) -> tuple[str, ...]:
+    return (values,) if isinstance(values, str) else tuple(map(str, values))
 
 
 def _checked(table: object) -> pd.DataFrame:

@@ -5,13 +5,20 @@ from typing import Any
 
 import altair as alt
 
-from wardround.audit.describe import COMPONENTS
-from wardround.audit.findings import GATES, MEASURES, Findings
+from wardround.audit.evidence import ATTACKS, COMPONENTS
+from wardround.audit.findings import GATES, Findings
 from wardround.display.palette import BLUE, GREY, ORANGE, RED
 from wardround.stats.intervals import wilson
-from wardround.store.records.audit import BrokenPatient, Calibrated, Posture, Private, Robust
+from wardround.store.records.audit import (
+    BrokenPatient,
+    Calibrated,
+    ColumnRule,
+    Posture,
+    Private,
+    Robust,
+    Subgroup,
+)
 
-ATTACKS = {"loss": "Loss threshold", "rmia": "Reference models (RMIA)"}
 MOST_CHANGES = 15
 HEIGHT = 300
 
@@ -42,24 +49,51 @@ def components(posture: Posture) -> alt.LayerChart:
     return (base.mark_bar(color=BLUE, height=18) + labels).properties(height=alt.Step(34))
 
 
-def gates(found: Findings) -> alt.LayerChart:
-    """Each gate's interval, and its threshold as an upright mark."""
+def subgroups(groups: Sequence[Subgroup], *, calibration: bool = False) -> alt.LayerChart:
+    """Who is worse off: each group's sensitivity, or its observed over expected."""
+    gap = "calibration_gap" if calibration else "sensitivity_gap"
+    looks = ["shown to be worse off", "others", "too small to judge"]
     rows = [
-        {"row": f"{name.capitalize()} ({MEASURES[name]})", **_interval(gate)}
-        for name, gate in found.gates.items()
+        {
+            "group": ", ".join(filter(None, (f"{group.column}: {group.group}", group.outcome))),
+            "look": looks[2 if group.too_small else int(gap not in group.worse_in)],
+            "text": f"{found.estimate:.2f}"
+            if calibration
+            else f"{found.estimate:.0%} of {group.positives:,}",
+            **found.model_dump(),
+        }
+        for group in groups
+        for found in [group.observed_over_expected if calibration else group.sensitivity]
+        if found.estimate is not None
     ]
-    return _intervals(rows, "Estimate, 95% interval and threshold", _UNIT)
+    if calibration:
+        top = max([2, *(1.2 * row["estimate"] for row in rows)])
+        x = alt.X("low:Q", title="Observed over expected (ideal 1)").scale(
+            domain=[0, top], clamp=True
+        )
+    else:
+        x = alt.X("low:Q", title="Caught, of those with the outcome", scale=_UNIT).axis(format="%")
+    colour = alt.Color("look:N", legend=_BELOW).scale(domain=looks, range=[RED, BLUE, GREY])
+    shape = alt.Shape("look:N", legend=_BELOW).scale(
+        domain=looks, range=["square", "circle", "diamond"]
+    )
+    base = _chart(rows).encode(y=alt.Y("group:N", sort=None, title=None).axis(labelLimit=220))
+    span = base.mark_rule(strokeWidth=3).encode(x, x2="high:Q", color=colour)
+    dot = base.mark_point(filled=True, size=110, opacity=1).encode(
+        x="estimate:Q", color=colour, shape=shape
+    )
+    label = base.mark_text(dy=-13, color=GREY).encode(x="estimate:Q", text="text:N")
+    return (span + dot + label).properties(height=alt.Step(38))
 
 
 def gate_across(models: Mapping[str, Findings], name: str) -> alt.LayerChart:
     """One gate, for several models."""
-    assert name in GATES
     rows = [
         {"row": model, **_interval(found.gates[name])}
         for model, found in models.items()
         if name in found.gates
     ]
-    title = f"{name.capitalize()}: {MEASURES[name]}"
+    title = f"{name.capitalize()}: {GATES[name].measure}"
     return _intervals(rows, title, alt.Scale(zero=False, padding=12))
 
 
@@ -89,17 +123,19 @@ def _intervals(rows: list[dict[str, Any]], title: str, scale: alt.Scale) -> alt.
     return (span + bar + dot).properties(height=alt.Step(36))
 
 
-def robustness(robust: Robust) -> alt.LayerChart:
+def robustness(robust: Robust, rules: Sequence[ColumnRule] = ()) -> alt.LayerChart:
     """Sensitivity and specificity under attack, each with Wilson's interval."""
+    own = any(rule.own_budget for rule in rules)
+    unit, title = (robust.budget_sd, "Times the gate's budget") if own else (1, "Budget (SD)")
     rows = []
     for key, group in (("positive", "With the outcome"), ("negative", "Without it")):
-        parts = [(row.budget_sd, getattr(row, key)) for row in robust.evasion]
+        parts = [(row.budget_sd / unit, getattr(row, key)) for row in robust.evasion]
         first = parts[0][1]
         for budget, right in [(0, first.clean), *((b, part.correct) for b, part in parts)]:
             rows.append({"budget": budget, "patients": group, **vars(wilson(right, first.rows))})
-    budgets = [0, *(row.budget_sd for row in robust.evasion)]
+    budgets = [0, *(row.budget_sd / unit for row in robust.evasion)]
     base = _chart(rows).encode(
-        x=alt.X("budget:Q", title="Budget (SD)").axis(values=budgets, format=".3~g"),
+        x=alt.X("budget:Q", title=title).axis(values=budgets, format=".3~g"),
         color=alt.Color("patients:N", sort=None, legend=_BELOW).scale(range=[RED, BLUE]),
     )
     right = alt.Y("rate:Q", title="Still right", scale=_UNIT).axis(format="%")
@@ -150,9 +186,9 @@ def membership_roc(private: Private) -> alt.LayerChart:
 
 
 def patient_change(example: BrokenPatient) -> alt.Chart:
-    """The largest changes, against a scale of one SD either way."""
+    """The largest changes, against a scale of at least one SD either way."""
     rows = [change.model_dump() for change in example.changes if change.sd is not None]
-    reach = max(1, example.budget_sd)
+    reach = max([1, *(abs(row["sd"]) for row in rows)])
     return (
         _chart(rows[:MOST_CHANGES])
         .mark_bar(color=ORANGE, height=14)

@@ -2,37 +2,58 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import TypeVar
 
+from wardround.audit import wording
+from wardround.audit.gates import GATES as GATES
+from wardround.audit.gates import worst
 from wardround.audit.rows import TRIAL
 from wardround.store.records.audit import (
     BrokenPatient,
     Calibrated,
     Cell,
+    ColumnRule,
+    Extraction,
     Gate,
     GateStatus,
+    NamedGate,
+    Poisoning,
     Posture,
     Private,
+    Queried,
+    RemediesTried,
+    Remedy,
     Robust,
     SpsChecked,
+    Subgroup,
+    Subgroups,
     SubjectRead,
     Useful,
 )
 from wardround.store.records.base import Record
 from wardround.store.runs import Run
+from wardround.tables.names import normal
 
-GATES = ("useful", "robust", "private", "calibrated")
-MEASURES = {
-    "useful": "AUROC",
-    "robust": "share broken",
-    "private": "attack AUC",
-    "calibrated": "ECE",
-}
 METHODS = {
     "exact_linear": "exact, in closed form",
     "exact_trees": "exact, by integer programming",
     "search": "by search, which proves nothing",
 }
+_LOW_BECAUSE = {
+    "fgsm": "Its lowest component is FGSM, whose step is in raw units, however small the values.",
+    "ba": "Its lowest component is the boundary walk, whose steps are in raw units.",
+    "ece": "Its lowest component is calibration, scored with no allowance for chance.",
+    "mi": "Its lowest component is membership, which the SPS measures on at most 400 rows.",
+}
+
+R = TypeVar("R", bound=Record)
+
+
+def stage_of(event: Record) -> str:
+    """The name of the stage that gave an event."""
+    if isinstance(event, NamedGate):
+        return event.name
+    return str(getattr(event, "kind", "")).removeprefix("audit_")
 
 
 @dataclass(frozen=True)
@@ -41,36 +62,90 @@ class Findings:
 
     subject: SubjectRead | None
     posture: Posture | None
+    gates: dict[str, Gate]
     useful: Useful | None
     robust: Robust | None
     private: Private | None
     calibrated: Calibrated | None
     sps_check: SpsChecked | None
+    grouped: Subgroups | None
+    remedies: tuple[Remedy, ...]
+    extraction: Extraction | None
+    poisoning: Poisoning | None
+    queried: Queried | None
 
     @classmethod
     def of(cls, events: Iterable[Record]) -> "Findings":
-        by_type: dict[type, Any] = {type(event): event for event in events}
-        kinds = (SubjectRead, Posture, Useful, Robust, Private, Calibrated, SpsChecked)
-        return cls(*(by_type.get(kind) for kind in kinds))
+        stages = {stage_of(event): event for event in events}
+
+        def one(kind: type[R]) -> R | None:
+            return next((event for event in stages.values() if isinstance(event, kind)), None)
+
+        tried = one(RemediesTried)
+        return cls(
+            subject=one(SubjectRead),
+            posture=one(Posture),
+            gates={name: gate for name in GATES if isinstance(gate := stages.get(name), Gate)},
+            useful=one(Useful),
+            robust=one(Robust),
+            private=one(Private),
+            calibrated=one(Calibrated),
+            sps_check=one(SpsChecked),
+            grouped=one(Subgroups),
+            remedies=tried.tried if tried else (),
+            extraction=one(Extraction),
+            poisoning=one(Poisoning),
+            queried=one(Queried),
+        )
 
     @property
-    def gates(self) -> dict[str, Gate]:
-        return {name: gate for name in GATES if (gate := getattr(self, name))}
+    def has_result(self) -> bool:
+        return self.subject is not None and bool(self.posture or self.gates)
 
     @property
     def examples(self) -> tuple[BrokenPatient, ...]:
         return self.robust.examples if self.robust else ()
 
     @property
+    def notes(self) -> list[str]:
+        return [note for part in (self.subject, self.posture) if part for note in part.notes]
+
+    @property
+    def subgroups(self) -> list[Subgroup]:
+        """With what the attacks found in each group."""
+        broken = self.robust.by_group if self.robust else {}
+        exposed = self.private.by_group if self.private else {}
+        return [
+            group.model_copy(
+                update={
+                    "broken": broken.get(group.column, {}).get(group.group),
+                    "membership_auc": exposed.get(group.column, {}).get(group.group),
+                }
+            )
+            for group in (self.grouped.groups if self.grouped else ())
+        ]
+
+    @property
     def verdict(self) -> GateStatus | None:
-        """The worst of the gates, which are never averaged. None until all four are in."""
-        if len(self.gates) < len(GATES):
+        """The worst of the gates that this audit set out to run. None until all are in."""
+        if self.subject is None or not self.gates.keys() >= set(self.subject.gates):
             return None
-        return worst(gate.status for gate in self.gates.values())
+        return worst(self.gates[name].status for name in self.subject.gates)
+
+    @property
+    def leads(self) -> list[str]:
+        """What a reader should see first: who is worse off, and where the SPS misleads."""
+        gaps = self.grouped.worse_off if self.grouped else ()
+        unfair = " ".join(("Some patients are worse off.", *gaps[:3])) if gaps else ""
+        headline = self._contradiction(leave_out="fair" if gaps else "")
+        return list(filter(None, (unfair, headline)))
 
     @property
     def headline(self) -> str:
         """Where the strict audit contradicts the SPS, how and why. Otherwise empty."""
+        return self._contradiction()
+
+    def _contradiction(self, leave_out: str = "") -> str:
         if self.posture is None or self.verdict is None:
             return ""
         rating = f"The SPS rates this model {self.posture.verdict}"
@@ -78,61 +153,33 @@ class Findings:
             if self.verdict != "pass":
                 return ""
             lowest = min(self.posture.components, key=lambda component: component[1])[0]
-            return f"{rating}, but it passes all four strict gates. {_LOW_BECAUSE[lowest]}"
+            return f"{rating}, but it passes every strict gate. {_LOW_BECAUSE[lowest]}"
         warnings = self.sps_check.warnings if self.sps_check else ()
         if self.verdict == "fail":
-            reasons = [gate.meaning for gate in self.gates.values() if gate.status == "fail"]
+            failed = (
+                g for name, g in self.gates.items() if g.status == "fail" and name != leave_out
+            )
+            reasons = [gate.meaning for gate in failed]
             return " ".join((f"{rating}, but it fails the strict audit.", *reasons, *warnings))
         if self.verdict == "inconclusive" and (warnings or self.posture.verdict == "PRODUCTION"):
             unsettled = [name for name, gate in self.gates.items() if gate.status != "pass"]
-            doubt = f"these patients do not show that it is {_either(unsettled)}"
+            doubt = f"these patients do not show that it is {wording.joined(unsettled, 'or')}"
             return " ".join((f"{rating}, but {doubt}.", *warnings))
         return ""
 
-    def as_json(self, *, sps_only: bool) -> dict[str, Any]:
-        """Everything under `strict` is free of the data's units."""
-        posture = _dump(self.posture)
-        result = {key: posture.get(key) for key in ("sps", "components", "verdict")}
-        result["sps_detail"] = {k: v for k, v in posture.items() if k in _SPS_DETAIL} or None
-        result["subject"] = _dump(self.subject, "notes", "policy", "columns") or None
-        parts = (self.subject, self.posture)
-        result["notes"] = [note for part in parts if part for note in part.notes]
-        if sps_only:
-            return result
-        bulky = ("evasion", "examples", "boundary")
-        gates = {name: _dump(getattr(self, name), *bulky) or None for name in GATES}
-        for attack in (gates["private"] or {}).get("attacks", ()):
-            del attack["roc"]
-        evasion = _dump(self.robust).get("evasion", [])
-        return result | {
-            "contradiction": self.headline or None,
-            "strict": {"verdict": self.verdict, "gates": gates, "evasion": evasion},
-            "sps_check": _dump(self.sps_check) or None,
-            "boundary": _dump(self.robust).get("boundary"),
-            "columns": _dump(self.subject).get("columns", []),
-        }
+    @property
+    def rules(self) -> list[ColumnRule]:
+        """Release 0.1.0 kept only in the policy which columns have a budget of their own."""
+        if self.subject is None or self.subject.policy is None:
+            return []
+        own = {normal(name) for name, said in self.subject.policy.columns.items() if said.budget}
+        return [
+            rule.model_copy(update={"own_budget": True}) if normal(rule.name) in own else rule
+            for rule in self.subject.columns
+        ]
 
-
-_SPS_DETAIL = ("auroc_clean", "auroc_adv", "mi_accuracy", "ece", "mean_steps", "walks_flipped")
-_LOW_BECAUSE = {
-    "fgsm": "Its lowest component is FGSM, whose step is in raw units, however small the values.",
-    "ba": "Its lowest component is the boundary walk, whose steps are in raw units.",
-    "ece": "Its lowest component is calibration, scored with no allowance for chance.",
-    "mi": "Its lowest component is membership, which the SPS measures on at most 400 rows.",
-}
-
-
-def _either(names: list[str]) -> str:
-    return " or ".join(filter(None, (", ".join(names[:-1]), names[-1])))
-
-
-def _dump(record: Record | None, *without: str) -> dict[str, Any]:
-    return record.model_dump(mode="json", exclude={"kind", *without}) if record else {}
-
-
-def worst(statuses: Iterable[GateStatus]) -> GateStatus:
-    order: tuple[GateStatus, ...] = ("fail", "inconclusive", "pass")
-    return min(statuses, key=order.index)
+    def budget_words(self, budget: float) -> str:
+        return wording.budget_words(self.rules, budget)
 
 
 def read(run: Run) -> Findings:
@@ -141,20 +188,21 @@ def read(run: Run) -> Findings:
 
 def figure(name: str, estimate: float | None, low: float | None, high: float | None) -> str:
     """A gate's measure with its interval."""
+    gate = GATES[name]
     if estimate is None:
-        return f"{MEASURES[name]} undefined"
-    style = ".1%" if name == "robust" else ".3f"
-    return f"{MEASURES[name]} {estimate:{style}} (95% CI {low:{style}} to {high:{style}})"
-
-
-def outcome_words(label: str, value: str) -> str:
-    """Words for a label's value, which may be only a digit."""
-    return value if len(value) > 3 else f"{label} = {value}"
+        return f"{gate.measure} undefined"
+    style = ".1%" if gate.percent else ".3f"
+    return f"{gate.measure} {estimate:{style}} (95% CI {low:{style}} to {high:{style}})"
 
 
 def passing_rule(name: str, threshold: float) -> str:
-    side = "above" if name == "useful" else "below"
-    return f"passes {side} " + (f"{100 * threshold:g}%" if name == "robust" else f"{threshold:g}")
+    gate = GATES[name]
+    limit = f"{100 * threshold:g}%" if gate.percent else f"{threshold:g}"
+    return f"must be {'above' if gate.higher_is_better else 'below'} {limit}"
+
+
+def patient_name(example: BrokenPatient) -> str:
+    return example.patient or f"test row {example.row + 1:,}"
 
 
 def patient_table(example: BrokenPatient) -> list[dict[str, str]]:

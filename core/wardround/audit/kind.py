@@ -2,25 +2,21 @@
 
 from collections.abc import Generator, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from wardround.audit import findings
 from wardround.audit.describe import describe
 from wardround.audit.rows import TRIAL, AuditRow
+from wardround.audit.summary import summarise
 from wardround.runner.study import Calls, Trial
 from wardround.store.records.audit import AuditSpec
+from wardround.store.records.base import Record
 from wardround.store.records.run import Event
 from wardround.store.runs import Run
 
 __all__ = ["describe", "open_study", "prepare", "rows", "summary", "title"]
-
-_MEASURE_COLUMNS = {
-    "useful": "auroc",
-    "robust": "broken_share",
-    "private": "attack_auc",
-    "calibrated": "calibration_error",
-}
 
 
 @dataclass(frozen=True)
@@ -44,19 +40,24 @@ class AuditStudy:
 
         spec = self.spec
         report("Training the model" if spec.variant else "Loading the model")
-        from wardround.audit.stages import Audit
+        from wardround.audit import pairing
+        from wardround.audit.context import Audit
+        from wardround.audit.stages import stages
         from wardround.audit.subject import inputs
 
         audit = Audit(
-            inputs.restore(spec, self.inputs),
-            None if spec.sps_only else inputs.restore_policy(self.inputs),
+            inputs.restore(spec, self.inputs, calls.check),
+            inputs.restore_policy(self.inputs),
             spec.protocol,
             spec.seed,
             spec.concurrency,
             report,
+            partial(pairing.save, self.inputs),
         )
-        for stage in audit.stages()[len(history) :]:
-            yield stage()
+        done = set(map(findings.stage_of, history))
+        for name, stage in stages(audit, sps_only=spec.sps_only).items():
+            if name not in done:
+                yield stage()
 
 
 def prepare(spec: AuditSpec, inputs: Path) -> AuditSpec:
@@ -76,19 +77,21 @@ def title(spec: AuditSpec) -> str:
 
 def summary(run: Run) -> dict[str, Any]:
     spec = _spec(run)
-    results = findings.read(run).as_json(sps_only=spec.sps_only)
-    return {"run": run.id, "protocol": spec.protocol, "seed": spec.seed, **results}
+    found = summarise(findings.read(run), run.id, spec.protocol, spec.seed)
+    return found.as_json(sps_only=spec.sps_only)
 
 
-def rows(run: Run) -> Iterable[AuditRow]:
+def rows(run: Run) -> Iterable[Record]:
     spec, found = _spec(run), findings.read(run)
-    if found.subject is None or found.posture is None:
+    if found.subject is None or not found.has_result:
         return
-    strict: dict[str, Any] = {"strict_verdict": found.verdict}
+    figures: dict[str, Any] = {"strict_verdict": found.verdict}
     for name, gate in found.gates.items():
-        measure = _MEASURE_COLUMNS[name]
-        strict |= {name: gate.status, measure: gate.estimate}
-        strict |= {f"{measure}_low": gate.low, f"{measure}_high": gate.high}
+        column = findings.GATES[name].column
+        figures |= {name: gate.status, column: gate.estimate}
+        figures |= {f"{column}_low": gate.low, f"{column}_high": gate.high}
+    if posture := found.posture:
+        figures |= {"sps": posture.sps, "verdict": posture.verdict, **dict(posture.components)}
     yield AuditRow(
         run=run.id,
         trial=TRIAL,
@@ -99,12 +102,9 @@ def rows(run: Run) -> Iterable[AuditRow]:
         seed=spec.seed,
         train_rows=found.subject.train_rows,
         test_rows=found.subject.test_rows,
-        sps=found.posture.sps,
-        verdict=found.posture.verdict,
         evasion_method=found.robust.method if found.robust else None,
         stored_rows=found.private.stored_rows if found.private else None,
-        **found.posture.components.model_dump(),
-        **strict,
+        **figures,
     )
 
 

@@ -1,7 +1,10 @@
-"""The SQL view `audits`: one row for each audit that has its SPS."""
+"""The SQL view `audits`: one row for each audit that has a result."""
 
-from pydantic import Field
+from typing import Any
 
+from pydantic import Field, create_model
+
+from wardround.audit.gates import GATES, GateKind
 from wardround.store.records.audit import GateStatus, Method, Protocol, SpsVerdict
 from wardround.store.records.base import Record
 
@@ -9,9 +12,7 @@ TRIAL = "audit"
 """An audit is one trial, with an event for each stage."""
 
 
-class AuditRow(Record):
-    """The strict columns are null with `--sps-only`, and until their stage has finished."""
-
+class _Audited(Record):
     run: str = Field(description="The run's id")
     trial: str = Field(description="Always `audit`")
     model: str = Field(description="The variant, or the name of the model's file")
@@ -21,47 +22,50 @@ class AuditRow(Record):
     seed: int = Field(description="Seed of the audit's draws")
     train_rows: int = Field(description="Rows that the model was trained on")
     test_rows: int = Field(description="Rows held out")
-    sps: float = Field(description="Security Posture Score, 0 to 100")
-    verdict: SpsVerdict = Field(description="The verdict that follows from the SPS")
-    fgsm: float = Field(description="SPS component: resistance to one FGSM step, 0 to 1")
-    mi: float = Field(description="SPS component: resistance to membership inference, 0 to 1")
-    ece: float = Field(description="SPS component: calibration, 0 to 1; higher is better")
-    ba: float = Field(description="SPS component: resistance to the boundary walk, 0 to 1")
-    strict_verdict: GateStatus | None = Field(
-        default=None, description="The worst of the four gates"
+    sps: float | None = Field(
+        default=None, description="Security Posture Score, 0 to 100; null with several classes"
     )
-    useful: GateStatus | None = Field(default=None, description="Gate on `auroc`")
-    robust: GateStatus | None = Field(default=None, description="Gate on `broken_share`")
-    private: GateStatus | None = Field(
-        default=None, description="Gate on `attack_auc` and `stored_rows`"
+    verdict: SpsVerdict | None = Field(
+        default=None, description="The verdict that follows from the SPS"
     )
-    calibrated: GateStatus | None = Field(default=None, description="Gate on `calibration_error`")
-    auroc: float | None = Field(default=None, description="AUROC on the test patients")
-    auroc_low: float | None = Field(default=None, description="Its 95% interval, lower end")
-    auroc_high: float | None = Field(default=None, description="Its 95% interval, upper end")
-    broken_share: float | None = Field(
-        default=None,
-        description="Share of right patients broken at the gate's budget, in the worse class",
+    fgsm: float | None = Field(
+        default=None, description="SPS component: resistance to one FGSM step, 0 to 1"
     )
-    broken_share_low: float | None = Field(default=None, description="Its 95% interval, lower end")
-    broken_share_high: float | None = Field(default=None, description="Its 95% interval, upper end")
-    attack_auc: float | None = Field(
-        default=None, description="AUC of the strongest membership attack"
+    mi: float | None = Field(
+        default=None, description="SPS component: resistance to membership inference, 0 to 1"
     )
-    attack_auc_low: float | None = Field(default=None, description="Its 95% interval, lower end")
-    attack_auc_high: float | None = Field(default=None, description="Its 95% interval, upper end")
-    calibration_error: float | None = Field(
-        default=None, description="Correct ECE; lower is better"
+    ece: float | None = Field(
+        default=None, description="SPS component: calibration, 0 to 1; higher is better"
     )
-    calibration_error_low: float | None = Field(
-        default=None, description="Its 95% interval, lower end"
+    ba: float | None = Field(
+        default=None, description="SPS component: resistance to the boundary walk, 0 to 1"
     )
-    calibration_error_high: float | None = Field(
-        default=None, description="Its 95% interval, upper end"
-    )
-    evasion_method: Method | None = Field(
-        default=None, description="`exact_linear`, `exact_trees` or `search`"
-    )
-    stored_rows: int | None = Field(
-        default=None, description="Training rows found inside the model"
-    )
+    strict_verdict: GateStatus | None = Field(default=None, description="The worst of the gates")
+
+
+def _column(kind: Any, description: str) -> Any:
+    return kind | None, Field(default=None, description=description)
+
+
+def _gate_columns(gates: list[GateKind]) -> dict[str, Any]:
+    columns = {
+        g.name: _column(GateStatus, f"Gate on `{g.column}` and its other checks") for g in gates
+    }
+    for gate in gates:
+        columns[gate.column] = _column(float, gate.description)
+        columns[f"{gate.column}_low"] = _column(float, "Its 95% interval, lower end")
+        columns[f"{gate.column}_high"] = _column(float, "Its 95% interval, upper end")
+    return columns
+
+
+# The columns of later gates come last, so that no column changes its place.
+_FIRST, _LATER = list(GATES.values())[:4], list(GATES.values())[4:]
+AuditRow: type[Record] = create_model(
+    "AuditRow",
+    __base__=_Audited,
+    __doc__="The strict columns are null with `--sps-only`, and until their stage has finished.",
+    **_gate_columns(_FIRST),
+    evasion_method=_column(Method, "`exact_linear`, `exact_trees` or `search`"),
+    stored_rows=_column(int, "Training rows found inside the model"),
+    **_gate_columns(_LATER),
+)

@@ -67,6 +67,8 @@ def execute(args: argparse.Namespace) -> Output:
 
     spec = running.spec_from(AgentSpec, args)
     names.settle(spec)  # A mistyped name is bad input, whether or not there is a sandbox.
+    if args.dry_run:
+        return running.dry_run(spec)
     if args.step and args.scheduler:
         raise BadInput("A cluster plays whole episodes; drop --step or --scheduler.")
     if not args.scheduler:

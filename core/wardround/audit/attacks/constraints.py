@@ -8,6 +8,8 @@ import numpy as np
 
 from wardround.audit.gates.policy import column_policies
 from wardround.audit.subject import Feature, Flags, Floats, Ints, Subject, quiet
+from wardround.audit.subject.labels import words
+from wardround.audit.subject.plausibility import impossible
 from wardround.errors import BadInput
 from wardround.store.records.audit import ColumnPolicy, ColumnRule, Policy
 
@@ -20,10 +22,6 @@ SLACK = 1e-9
 
 _WHO = {"age", "sex", "gender", "male", "female", "race", "ethnicity", "dob", "birthdate"}
 _IDENTIFIER = {"id", "mrn", "identifier", "uuid", "unnamed"}
-
-
-def words(name: str) -> set[str]:
-    return set(re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
 
 
 @quiet()
@@ -49,8 +47,10 @@ def infer_rules(subject: Subject, policy: Policy) -> tuple[ColumnRule, ...]:
 def _inferred(column: Feature, train: Floats, test: Floats) -> ColumnRule:
     if column.levels is not None:
         return ColumnRule(name=column.name, type="category", frozen=True, why="a category")
-    seen = train[~np.isnan(train)]
-    values = np.unique(np.concatenate([seen, test[~np.isnan(test)]]))
+    cells = np.concatenate([train, test])
+    cells[impossible(column.name, cells)] = np.nan  # A charting error sets no limit and no budget.
+    train = cells[: len(train)]
+    seen, values = train[~np.isnan(train)], np.unique(cells[~np.isnan(cells)])
     if not len(seen):
         return ColumnRule(name=column.name, type="number", frozen=True, why="always missing")
     if seen.min() == seen.max():
@@ -70,6 +70,7 @@ def _inferred(column: Feature, train: Floats, test: Floats) -> ColumnRule:
         high=values[-1],
         step=_grid_step(values),
         scale=float(seen.std()),
+        sd=float(seen.std()),
     )
 
 
@@ -107,16 +108,18 @@ def _amended(rule: ColumnRule, wish: ColumnPolicy, gate_budget: float) -> Column
     if rule.type != "number" and (wish.budget or set(changes) - {"unit"}):
         raise BadInput(
             f"The policy gives a budget, range or step for {rule.name!r}, which is a category; "
-            "`frozen = false` lets it take any of its values."
+            "it can be held fixed, or take any of its values."
         )
     if wish.budget:
         changes |= {"scale": wish.budget / gate_budget, "frozen": False, "why": ""}
+        changes["own_budget"] = True
     if wish.frozen is not None:
         changes |= {"frozen": wish.frozen, "why": "by the policy" if wish.frozen else ""}
     if wish.category and rule.type == "number":
         changes |= {"frozen": True, "why": "by the policy"}
     if wish.frozen is False and rule.why == "has two values" and not wish.budget:
-        changes["scale"] = rule.step / gate_budget  # Or no budget would reach the other value.
+        # Or no budget would reach the other value.
+        changes |= {"scale": rule.step / gate_budget, "own_budget": True}
     rule = rule.model_copy(update=changes)
     if rule.low is not None and rule.high is not None and rule.low > rule.high:
         raise BadInput(
@@ -178,6 +181,8 @@ class Constraints:
     low: Floats
     high: Floats
     step: Floats
+    sd: Floats
+    """The unit in which distances are reported."""
     choices: tuple[tuple[Ints, Floats], ...] = ()
     """Categories that may change: their columns, and the values that those may take together."""
 
@@ -202,6 +207,7 @@ class Constraints:
             np.array([-np.inf if r.low is None else r.low for r in rules]),
             np.array([np.inf if r.high is None else r.high for r in rules]),
             np.array([r.step for r in rules], dtype=float),
+            np.array([r.sd or r.scale for r in rules]),
             tuple(choices),
         )
 
@@ -209,7 +215,7 @@ class Constraints:
     def raw(cls, movable: Flags) -> "Constraints":
         """The SPS's own terms: the data's units, and no ranges."""
         nothing = np.zeros(len(movable))
-        return cls(movable.astype(float), nothing - np.inf, nothing + np.inf, nothing)
+        return cls(movable.astype(float), nothing - np.inf, nothing + np.inf, nothing, nothing + 1)
 
     def box(self, x: Floats, budget: float) -> Box:
         """A value that is already outside its range may stay, but go no further out."""

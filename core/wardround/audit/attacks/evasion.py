@@ -160,7 +160,7 @@ class EvasionAttack:
         )
 
     def _cross(self, box: Box, y: Ints, start: Floats, moving: Flags) -> tuple[Floats, Floats, int]:
-        unit = self.constraints.scale[moving]
+        unit = self.constraints.sd[moving]
 
         def records(points: Floats) -> Floats:
             rows = np.tile(box.x, (len(points), 1, 1))

@@ -50,7 +50,8 @@ class LinearSolver:
 def solver_for(model: Classifier, box: Box, seconds: float) -> LinearSolver | TreeSolver | None:
     """An exact attack that holds anywhere within `box`, if the model allows one."""
     *front, last = steps_of(model.estimator)
-    if not len(box) or model.bounds or not _keep_order(front):
+    readable = model.verified and model.outputs == 2 and not model.bounds
+    if not (len(box) and readable and _keep_order(front)):
         return None
 
     def received(x: Floats) -> Any:
@@ -74,7 +75,10 @@ def solver_for(model: Classifier, box: Box, seconds: float) -> LinearSolver | Tr
             return None  # A column that enters twice, pulling both ways, may peak in between.
         direction = np.zeros(len(low))
         direction[movable] = np.sign(effects.sum(1))
-        return LinearSolver(direction)
+        rows = _checked_rows(box)
+        score = sign * as_matrix(received(rows)) @ np.ravel(last.coef_)
+        follows = (np.diff(model.risk(rows)[np.argsort(score)]) > -1e-6).all()
+        return LinearSolver(direction) if follows else None
 
     ensemble = read_ensemble(last)
     # To XGBoost the zeros of a sparse matrix are missing values, which breaks their order.
@@ -123,14 +127,18 @@ def _keep_order(steps: list[Any], raw: bool = True) -> bool:
     return True
 
 
+def _checked_rows(box: Box) -> Floats:
+    """Where our reading of a model must give its own risks: on patients, and at random corners."""
+    some = box.take(np.arange(len(box))[:: 1 + len(box) // CHECKED_ROWS])
+    return np.vstack([some.x, some.toward(np.random.default_rng(0).standard_normal(some.x.shape))])
+
+
 def _offset(
     ensemble: Ensemble, features_of: Callable[[Floats], Floats], model: Classifier, box: Box
 ) -> tuple[float, float] | None:
     """The constant in the log odds, and how far to doubt it. None unless our reading of the trees
-    gives the model's own risks, on the patients and at random corners."""
-    some = box.take(np.arange(len(box))[:: 1 + len(box) // CHECKED_ROWS])
-    corners = some.toward(np.random.default_rng(0).standard_normal(some.x.shape))
-    rows = np.vstack([some.x, corners])
+    gives the model's own risks."""
+    rows = _checked_rows(box)
     totals = np.array([ensemble.total(features) for features in features_of(rows)])
     risk = model.risk(rows)
     best = np.abs(risk - 0.5).argmin()

@@ -4,8 +4,9 @@ import numpy as np
 
 from wardround.audit.attacks.constraints import Box
 from wardround.audit.attacks.evasion import AttackResult, EvasionAttack
-from wardround.audit.findings import outcome_words
+from wardround.audit.context import Audit
 from wardround.audit.subject import Classifier, Flags, Floats, Ints, Subject
+from wardround.audit.wording import outcome_words
 from wardround.store.records.audit import BrokenPatient, Change, ColumnRule
 
 MOST_EXAMPLES = 40
@@ -16,47 +17,56 @@ PRUNED_COLUMNS = 200
 
 def broken_patients(
     subject: Subject,
-    rules: tuple[ColumnRule, ...],
+    audit: Audit,
     attacker: EvasionAttack,
-    outcomes: dict[float, AttackResult],
-    test_rows: Ints,
+    results: dict[float, AttackResult],
 ) -> tuple[BrokenPatient, ...]:
-    """Those broken by the smallest budgets, from each class in turn."""
+    """Those broken by the smallest budgets, from each class in turn. Where `subject` sets one of
+    several classes against the rest, only that class's patients."""
+    rules, classes = audit.rules, audit.subject.classes
     x, y, model = attacker.patients.x, attacker.patients.y, subject.model
     examples: list[BrokenPatient] = []
-    shown = np.zeros(len(y), dtype=bool)
-    for budget, outcome in outcomes.items():
-        fresh = np.flatnonzero(outcome.broken & ~shown)
+    shown = (y == 0) & (not audit.subject.is_binary)
+    for budget, result in results.items():
+        fresh = np.flatnonzero(result.broken & ~shown)
         turn = np.where(y[fresh] == 1, np.cumsum(y[fresh]), np.cumsum(1 - y[fresh]) + 0.5)
         chosen = fresh[np.argsort(turn)][: MOST_EXAMPLES - len(examples)]
-        shown = outcome.broken
+        shown |= result.broken
         if not len(chosen):
             continue
-        after = _pruned(model, x[chosen], y[chosen], outcome.records[chosen], rules)
+        after = _pruned(model, x[chosen], y[chosen], result.records[chosen], rules)
         start = np.where(attacker.constraints.scale > 0, x[chosen], after)
         after = _rounded(model, attacker.constraints.box(start, budget), y[chosen], after)
-        risks = zip(model.risk(x[chosen]), model.risk(after), strict=True)
-        for i, record, (risk_before, risk_after) in zip(chosen, after, risks, strict=True):
+        outputs = zip(model.by_label(x[chosen]), model.by_label(after), strict=True)
+        for i, record, (was, now) in zip(chosen, after, outputs, strict=True):
+            outcome = 1 if audit.subject.is_binary else model.positive
+            truth, said = (y[i], 1 - y[i]) if audit.subject.is_binary else (outcome, now.argmax())
             changed = np.flatnonzero(np.abs(record - x[i]) > 0)
             kept = np.union1d(
                 changed, np.arange(len(record))[: max(0, MOST_COLUMNS - len(changed))]
             )
             changes = [_change(subject, rules[j], int(j), x[i, j], record[j]) for j in changed]
-            row = int(test_rows[attacker.rows[i]])
+            row = int(audit.test_rows[attacker.rows[i]])
             examples.append(
                 BrokenPatient(
                     id=f"row-{row}",
                     row=row,
+                    patient=_name(subject, row),
                     budget_sd=budget,
-                    truth=outcome_words(subject.label, subject.classes[y[i]]),
-                    predicted_after=outcome_words(subject.label, subject.classes[1 - y[i]]),
-                    risk_before=risk_before,
-                    risk_after=risk_after,
+                    truth=outcome_words(subject.label, classes[truth]),
+                    predicted_after=outcome_words(subject.label, classes[said]),
+                    risk_before=was[outcome],
+                    risk_after=now[outcome],
                     record={rules[j].name: subject.columns[j].show(x[i, j]) for j in kept},
                     changes=tuple(sorted(changes, key=lambda c: -round(abs(c.sd or 1e9), 6))),
                 )
             )
     return tuple(examples)
+
+
+def _name(subject: Subject, row: int) -> str:
+    name = "" if subject.test.names is None else subject.test.names[row]
+    return f"{subject.named_by} {name}" if name else ""
 
 
 def _change(subject: Subject, rule: ColumnRule, j: int, before: float, after: float) -> Change:
@@ -65,7 +75,7 @@ def _change(subject: Subject, rule: ColumnRule, j: int, before: float, after: fl
         before=subject.columns[j].show(before),
         after=subject.columns[j].show(after),
         unit=rule.unit,
-        sd=float((after - before) / rule.scale) if rule.type == "number" else None,
+        sd=float((after - before) / (rule.sd or rule.scale)) if rule.type == "number" else None,
     )
 
 

@@ -1,7 +1,8 @@
 """The file in which a user sets thresholds, budgets and what is true of each column."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -19,6 +20,17 @@ def read_policy(path: Path | str | None) -> Policy:
         raise BadInput(f"In the policy {Path(path).name}, {explain(error)}.") from None
 
 
+def amended_policy(path: str | None, changes: Mapping[str, Any]) -> dict[str, Any]:
+    """The tables of a policy file, if there is one, with `changes` laid over them."""
+
+    def merged(old: Any, new: Any) -> Any:
+        if not (isinstance(old, dict) and isinstance(new, Mapping)):
+            return new
+        return old | {name: merged(old.get(name), value) for name, value in new.items()}
+
+    return merged(read_policy(path).model_dump(mode="json", exclude_defaults=True), changes)
+
+
 def column_policies(policy: Policy, names: Sequence[str]) -> list[ColumnPolicy]:
     """What the policy says of each of `names`. A misspelt column is refused, not skipped."""
     said: dict[str, ColumnPolicy] = {}
@@ -26,7 +38,9 @@ def column_policies(policy: Policy, names: Sequence[str]) -> list[ColumnPolicy]:
         try:
             name = wanted if wanted in names else tables.find_column(names, wanted)
         except BadInput as error:
-            raise BadInput(f"The policy names a column that the model lacks. {error}") from None
+            raise BadInput(
+                f"Limits are set for a column that the model does not read. {error}"
+            ) from None
         if name in said:
             raise BadInput(f"The policy has two entries for the column {name!r}; keep one.")
         said[name] = rule

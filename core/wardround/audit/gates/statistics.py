@@ -1,6 +1,7 @@
 """The intervals behind the gates, and the rule that turns an interval into a status."""
 
-from math import ceil, floor, log10, sqrt
+from math import ceil, exp, floor, log, log10, sqrt
+from typing import SupportsInt
 
 import numpy as np
 from scipy import optimize, special, stats
@@ -20,7 +21,7 @@ def estimate(value: float, low: float, high: float) -> Estimate:
     return Estimate(estimate=round(value, 6), low=round(low, 6), high=round(high, 6))
 
 
-def proportion(count: int, total: int) -> Proportion:
+def proportion(count: SupportsInt, total: SupportsInt) -> Proportion:
     rate = wilson(int(count), int(total))
     return Proportion(
         count=rate.count, total=rate.total, estimate=rate.rate, low=rate.low, high=rate.high
@@ -34,15 +35,6 @@ def status(found: Estimate, threshold: float, *, higher_is_better: bool = False)
     if found.high is not None and found.high < threshold:
         return "fail" if higher_is_better else "pass"
     return "inconclusive"
-
-
-def patients_needed(found: Estimate, threshold: float, patients: int) -> int | None:
-    """How many would move the interval off the threshold, were the estimate to stay put."""
-    if found.estimate is None or found.low is None or found.high is None:
-        return None
-    end = found.high if found.estimate < threshold else found.low
-    gap = max(abs(found.estimate - threshold), 1e-3)
-    return about(max(patients + 1, patients * ((end - found.estimate) / gap) ** 2))
 
 
 def about(number: float) -> int:
@@ -61,9 +53,7 @@ def auc(cases: Floats, controls: Floats) -> Estimate:
     if not m or not n:
         return Estimate()
     scores = np.concatenate([cases, controls])
-    ranks = stats.rankdata(scores)
-    beaten = (ranks[:m] - stats.rankdata(cases)) / n
-    beating = (ranks[m:] - stats.rankdata(controls)) / m
+    beaten, beating = placements(cases, controls)
     area = float(beaten.mean())
     if min(m, n) < FEW:  # The variance is at most that of a proportion in the smaller group.
         return estimate(area, *wilson_bounds(area, min(m, n)))
@@ -76,6 +66,14 @@ def auc(cases: Floats, controls: Floats) -> Estimate:
         low = min(low, special.expit(special.logit(area) - half))
         high = max(high, special.expit(special.logit(area) + half))
     return estimate(area, low, high)
+
+
+def placements(cases: Floats, controls: Floats) -> tuple[Floats, Floats]:
+    """The share of the controls below each case, and of the cases below each control."""
+    m, ranks = len(cases), stats.rankdata(np.concatenate([cases, controls]))
+    return (ranks[:m] - stats.rankdata(cases)) / len(controls), (
+        ranks[m:] - stats.rankdata(controls)
+    ) / m
 
 
 def _newcombe(area: float, m: int, n: int, untied: float) -> float:
@@ -128,6 +126,39 @@ def ece(y: Ints, risk: Floats, seed: int) -> tuple[Estimate, float]:
     low = value - float(np.quantile(added, 0.975)) - 1 / n
     chance = float(np.sqrt(2 / np.pi * claimed).sum())
     return estimate(value, max(0, low), min(1, high)), round(chance, 6)
+
+
+def log_observed_over_expected(y: Ints, risk: Floats) -> tuple[float, float]:
+    """With its standard error, where somebody had the outcome. The variance is the larger of what
+    the patients show and what the rescaled risks claim, and allows for one more event."""
+    observed, expected = float(y.sum()), max(float(risk.sum()), 1e-9)
+    scaled = (risk * observed / expected).clip(0, 1)
+    variance = max(float(np.sum((y - scaled) ** 2)), float(np.sum(scaled * (1 - scaled)))) + 1
+    return log(observed / expected), sqrt(variance) / observed
+
+
+def observed_over_expected(y: Ints, risk: Floats) -> Estimate:
+    """Calibration in the large. With few events the interval is Poisson's exact one."""
+    observed, expected = int(y.sum()), max(float(risk.sum()), 1e-9)
+    if observed < FEW:
+        low = stats.gamma.ppf(0.025, observed) if observed else 0
+        ends = (observed, low, stats.gamma.ppf(0.975, observed + 1))
+        return estimate(*(float(count) / expected for count in ends))
+    centre, error = log_observed_over_expected(y, risk)
+    return estimate(exp(centre), exp(centre - Z95 * error), exp(centre + Z95 * error))
+
+
+def weighted_gain(
+    wins: SupportsInt, prize: float, losses: SupportsInt, price: float, n: int
+) -> Estimate:
+    """The mean over `n` patients, of whom some win and some lose. The interval adds one of each
+    (Bonett and Price 2012), so that a handful of wins alone shows nothing."""
+    won, lost = int(wins), int(losses)
+    value = (won * prize - lost * price) / n
+    centre = ((won + 1) * prize - (lost + 1) * price) / (n + 2)
+    square = ((won + 1) * prize**2 + (lost + 1) * price**2) / (n + 2)
+    half = Z95 * sqrt((square - centre**2) / (n + 2))
+    return estimate(value, min(value, centre - half), max(value, centre + half))
 
 
 def mean(values: Floats) -> Estimate:

@@ -11,6 +11,7 @@ from scipy import sparse
 from sklearn.pipeline import Pipeline
 
 from wardround.audit.subject import Floats, Subject
+from wardround.audit.subject.served import ServedModel
 from wardround.audit.subject.wrappers import OnnxModel
 
 ROW_ATTRIBUTES = ("_fit_X", "support_vectors_", "X_train_", "X_fit_", "X_")
@@ -23,6 +24,8 @@ MOST_OBJECTS = 500_000
 def stored_rows(subject: Subject) -> dict[str, int]:
     """Each place that holds training rows, raw or preprocessed, and how many."""
     estimator = subject.model.estimator
+    if isinstance(estimator, ServedModel):
+        return {}
     if isinstance(estimator, OnnxModel):
         return _in_onnx(estimator.saved, subject.train.x)
     found: dict[str, int] = {}

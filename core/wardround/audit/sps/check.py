@@ -24,7 +24,9 @@ def check_sps(
 ) -> SpsChecked:
     epsilon, model = subject.settings.epsilon, subject.model
     # This only has to show that a break exists, so the solver gets little time.
-    brief = policy.model_copy(update={"seconds": min(policy.seconds, 0.5), "patients": 250})
+    brief = policy.model_copy(
+        update={"seconds": min(policy.seconds, 0.5), "patients": min(policy.patients, 250)}
+    )
     constraints = Constraints.raw(subject.numeric)
     attacker = EvasionAttack(subject, subject.test, constraints, epsilon, brief, seed, check)
     x, y = attacker.patients.x, attacker.patients.y

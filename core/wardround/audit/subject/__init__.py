@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from wardround.errors import BadInput
+from wardround.errors import BadInput, WardroundError
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -87,6 +87,12 @@ class Classifier:
     """Whether a copy of the estimator, fitted again, would be trained as this one was."""
     bounds: tuple[Floats, Floats] | None = None
     """For a model that refuses impossible values: each column is clipped to these first."""
+    outputs: int = 2
+    """How many classes it has."""
+    contest: tuple[int, ...] = ()
+    """With several classes: the risk is above 0.5 where the top prediction is one of these."""
+    verified: bool = True
+    """False where the library's own predictions differ from ours, so that nothing is proved."""
 
     def inputs(self, x: Floats) -> Any:
         if self.reads is None and all(column.levels is None for column in self.columns):
@@ -94,36 +100,56 @@ class Classifier:
         table = as_table(self.columns, x)
         return table.to_numpy() if self.reads is None else table.reindex(columns=self.reads)
 
-    def risk(self, x: Floats) -> Floats:
+    def probabilities(self, x: Floats) -> Floats:
+        """A column for each class, in the model's order."""
         size = max(1, CELLS_PER_CALL // x.shape[1])
-        parts = [self._risk(x[start : start + size]) for start in range(0, len(x), size)]
-        return np.concatenate(parts) if parts else np.empty(0)
+        parts = [self._predict(x[start : start + size]) for start in range(0, len(x), size)]
+        return np.concatenate(parts) if parts else np.empty((0, self.outputs))
+
+    def by_label(self, x: Floats) -> Floats:
+        """A column for each value of `Patients.y`."""
+        if self.outputs > 2:
+            return self.probabilities(x)
+        risk = self.risk(x)
+        return np.column_stack([1 - risk, risk])
+
+    def risk(self, x: Floats) -> Floats:
+        output = self.probabilities(x)
+        if not self.contest:
+            return output[:, self.positive]
+        output = output + 1e-12 * np.arange(self.outputs, 0, -1)  # A tie goes as in `argmax`.
+        ours = output[:, list(self.contest)].max(1)
+        return ours / (ours + np.delete(output, self.contest, axis=1).max(1))
 
     def decide(self, x: Floats) -> Flags:
         return self.risk(x) > self.threshold
 
-    def _risk(self, x: Floats) -> Floats:
+    def _predict(self, x: Floats) -> Floats:
         # Always a copy, because a step such as StandardScaler(copy=False) writes to its input.
         rows = x.clip(*self.bounds) if self.bounds else x.copy()
         try:
             output = np.asarray(self.estimator.predict_proba(self.inputs(rows)), dtype=float)
+        except WardroundError:  # A served model's, which has named its cause.
+            raise
         except Exception as error:  # The user's code, which can raise anything.
             raise BadInput(
                 f"The model could not score the rows ({first_line(error)}). {self._hint(x)}"
             ) from error
         if output.shape in ((len(x),), (len(x), 1)):
             output = np.column_stack([1 - output.ravel(), output.ravel()])
-        if output.shape != (len(x), 2):
-            many = output.ndim == 2 and output.shape[1] > 2
+        if output.shape != (len(x), self.outputs):
+            many = output.ndim == 2 and len(output) == len(x)
             found = f"{output.shape[1]} classes" if many else f"an output of shape {output.shape}"
-            raise BadInput(f"The model has {found}; only binary classifiers can be audited.")
-        risk = output[:, self.positive]
-        if not ((risk >= -1e-6) & (risk <= 1 + 1e-6)).all():
+            raise BadInput(
+                f"The model has {found}, and the label column holds {self.outputs} different "
+                "values; name the right outcome column (--label)."
+            )
+        if not (output.min() >= -1e-6 and output.max() <= 1 + 1e-6):
             raise BadInput(
                 "The model gave a value that is missing or outside 0 to 1; it must give "
                 f"probabilities. {self._hint(x)}"
             )
-        return risk.clip(0, 1)
+        return output.clip(0, 1)
 
     def _hint(self, x: Floats) -> str:
         gaps = [
@@ -134,12 +160,13 @@ class Classifier:
         facts += [f"{listed(gaps)} have empty cells"] * bool(gaps)
         if facts:
             return f"Check that it handles this: the columns {', and '.join(facts)}."
-        return "Check its columns, and mark any coded column as a category in a --policy file."
+        return "Check its columns, and mark any coded column as a category (--policy)."
 
 
 def listed(names: Any, most: int = 6) -> str:
     """Names for a message."""
-    shown = [repr(str(name)[:60]) for name in list(names)[:most]]
+    names = list(names)
+    shown = [repr(str(name)[:60]) for name in names[:most]]
     more = len(names) - len(shown)
     return ", ".join(shown) + (f" and {more:,} more" if more else "")
 
@@ -148,15 +175,33 @@ def listed(names: Any, most: int = 6) -> str:
 class Patients:
     x: Floats
     y: Ints
-    """1 where the outcome happened."""
+    """1 where the outcome happened. With several classes, the position of the true one."""
     ids: Ints | None = None
     """Rows of one patient share a number. None when every row is its own patient."""
+    names: NDArray[np.str_] | None = None
+    """Each row's patient id as the table has it, or else its row number there."""
+    groups: Ints | None = None
+    """A column for each `Grouping`: the position of the row's group."""
 
     def __len__(self) -> int:
         return len(self.y)
 
     def take(self, rows: Ints | Flags | slice) -> "Patients":
-        return Patients(self.x[rows], self.y[rows], None if self.ids is None else self.ids[rows])
+        return replace(self, **{name: a[rows] for name, a in vars(self).items() if a is not None})
+
+    def joined(self, other: "Patients") -> "Patients":
+        both = ((name, a, getattr(other, name)) for name, a in vars(self).items())
+        return replace(
+            self, **{name: np.concatenate([a, b]) for name, a, b in both if a is not None}
+        )
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """The groups into which one column divides the patients."""
+
+    column: str
+    groups: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -181,12 +226,53 @@ class Subject:
     train: Patients
     test: Patients
     label: str
-    classes: tuple[str, str]
-    """The negative label, then the positive."""
+    classes: tuple[str, ...]
+    """The negative label, then the positive; or several, in the model's order."""
     settings: SpsSettings = WDBC
     notes: tuple[str, ...] = ()
     scaler: Any = None
     """For data that was standardised before the model saw it: the fitted scaler."""
+    groupings: tuple[Grouping, ...] = ()
+    judged_by_group: bool = False
+    """Whether the user named the groupings, so that the fair gate applies."""
+    split_assumed: bool = False
+    """Nobody said which rows trained the model."""
+    care_order: tuple[int, ...] = ()
+    """The classes from least care to most, where they have an order."""
+    named_by: str = "data row"
+    """What `Patients.names` holds."""
+
+    @property
+    def is_binary(self) -> bool:
+        return len(self.classes) == 2
+
+    @property
+    def key_class(self) -> int:
+        """The outcome; or of several classes, the one that gets most care, or else the rarest."""
+        if self.is_binary:
+            return 1
+        counts = np.bincount(self.train.y, minlength=len(self.classes))
+        return self.care_order[-1] if self.care_order else int(counts.argmin())
+
+    def groups_of(self, patients: Patients) -> Iterator[tuple[str, str, Flags]]:
+        """Each group's column, its name, and its members. An empty group is left out."""
+        for j, grouping in enumerate(self.groupings):
+            assert patients.groups is not None
+            for k, name in enumerate(grouping.groups):
+                if (members := patients.groups[:, j] == k).any():
+                    yield grouping.column, name, members
+
+    def against_rest(self, label: int, *others: int) -> "Subject":
+        """Of several classes, a binary subject: is the top prediction `label`, or one of
+        `others`? Its model decides rightly, but its risks are not probabilities."""
+        chosen = (label, *others)
+        train, test = (
+            replace(part, y=np.isin(part.y, chosen).astype(np.int64))
+            for part in (self.train, self.test)
+        )
+        model = replace(self.model, positive=label, contest=chosen, threshold=0.5)
+        classes = (f"not {self.classes[label]}", self.classes[label])
+        return replace(self, model=model, train=train, test=test, classes=classes)
 
     @property
     def columns(self) -> tuple[Feature, ...]:

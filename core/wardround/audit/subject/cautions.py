@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import roc_auc_score
 
-from wardround.audit.subject import Floats, Ints, Subject, listed
+from wardround.audit.subject import Flags, Floats, Subject, listed
+from wardround.audit.subject.plausibility import impossible
 from wardround.store.records.audit import ColumnRule
 
 SAMPLE = 20_000
@@ -19,17 +20,32 @@ INFLATED = 3
 def cautions(subject: Subject, rules: tuple[ColumnRule, ...]) -> Iterator[str]:
     train = subject.train.take(slice(None, None, 1 + len(subject.train) // SAMPLE))
     columns = list(zip(rules, train.x.T, strict=True))
-    if leaks := [r.name for r, cells in columns if _gives_away(cells, train.y, r.type)]:
+    outcomes = [train.y == k for k in range(subject.is_binary, len(subject.classes))]
+    if leaks := [r.name for r, c in columns if any(_gives_away(c, y, r.type) for y in outcomes)]:
         yield (
             f"The label can be read from {listed(leaks)} alone. If that is recorded after the "
             "outcome, every figure here flatters the model."
         )
     if ids := [rule.name for rule in rules if rule.why == "an identifier"]:
         yield f"The model reads what looks like an identifier: {listed(ids)}."
-    if wild := [r.name for r, cells in columns if not r.frozen and _inflated(cells, r.scale)]:
+    everyone = np.vstack([subject.train.x, subject.test.x])
+    if empty := [
+        r.name for r, cells in zip(rules, everyone.T, strict=True) if np.isnan(cells).all()
+    ]:
+        yield (
+            f"The model reads {listed(empty)}, but that is empty in every row. If it had values in "
+            "training, these figures are not the model's."
+        )
+    if errors := list(_charting_errors(rules, everyone)):
+        yield (
+            "These look like charting errors. The model sees them, but they set no limit or budget "
+            f"of the attack: {'; '.join(errors[:6])}{' and more' if errors[6:] else ''}."
+        )
+    by_sd = [(r, cells) for r, cells in columns if not (r.frozen or r.own_budget)]
+    if wild := [r.name for r, cells in by_sd if _inflated(cells, r.scale)]:
         yield (
             f"A few extreme values inflate the SD, and so the attack's budget, of {listed(wild)}; "
-            "a policy file can give budgets in clinical units."
+            "give budgets in clinical units."
         )
     if copies := _copies(subject):
         yield (
@@ -38,7 +54,15 @@ def cautions(subject: Subject, rules: tuple[ColumnRule, ...]) -> Iterator[str]:
         )
 
 
-def _gives_away(cells: Floats, y: Ints, kind: str) -> bool:
+def _charting_errors(rules: tuple[ColumnRule, ...], x: Floats) -> Iterator[str]:
+    for rule, cells in zip(rules, x.T, strict=True):
+        if rule.type == "number" and len(wrong := cells[impossible(rule.name, cells)]):
+            worst = wrong[np.abs(wrong - np.nanmedian(cells)).argmax()]
+            more = f" and {len(wrong) - 1:,} more" if len(wrong) > 1 else ""
+            yield f"{worst:g}{more} in {listed([rule.name])}"
+
+
+def _gives_away(cells: Floats, y: Flags, kind: str) -> bool:
     if np.bincount(y, minlength=2).min() < FEWEST_OF_A_CLASS:
         return False
     seen = ~np.isnan(cells)

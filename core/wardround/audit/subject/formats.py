@@ -4,6 +4,7 @@ import json
 import re
 import warnings
 import zipfile
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
@@ -12,7 +13,8 @@ from typing import Any
 import sklearn
 from sklearn.exceptions import InconsistentVersionWarning
 
-from wardround.audit.subject import first_line, listed
+from wardround.audit.subject import first_line, libraries, listed, mlflow_folder
+from wardround.audit.subject.introspection import steps_of
 from wardround.audit.subject.wrappers import LightGbmBooster, OnnxModel
 from wardround.errors import BadInput
 
@@ -51,9 +53,21 @@ class Opened:
     has_recipe: bool = True
     """False for formats that keep a model's predictions but not how it was trained."""
     notes: tuple[str, ...] = ()
+    own_predict: Callable[[Any], Any] | None = None
+    """The library's own way from a data frame to probabilities, where we go another way."""
+    order: tuple[str, ...] = ()
+    """The columns of a model that does not name them, where its folder does."""
 
 
 def open_model(path: Path, *, trust_pickle: bool = False) -> Opened:
+    """A model's file, or an MLflow model: its folder, or a zip of that."""
+    if not mlflow_folder.is_one(path):
+        return _open_file(path, trust_pickle)
+    with mlflow_folder.unpacked(path) as (file, columns):
+        return replace(_open_file(file, trust_pickle), order=columns)
+
+
+def _open_file(path: Path, trust_pickle: bool) -> Opened:
     try:
         with path.open("rb") as file:
             start = file.read(16)
@@ -71,30 +85,31 @@ def open_model(path: Path, *, trust_pickle: bool = False) -> Opened:
                 "here; install it, or export the model as ONNX."
             ) from error
         except Exception as error:  # Each library has its own, and a pickle can raise any.
+            libraries.check_openmp(error)
             advice = _version_mismatch(caught, path) or (
                 "Check that the file is whole, and was saved by the library versions installed "
                 f"here (scikit-learn {sklearn.__version__})."
             )
             raise BadInput(f"Cannot load {path.name} ({first_line(error)}). {advice}") from error
     mismatch = _version_mismatch(caught, path)
-    return replace(opened, notes=(mismatch,)) if mismatch else opened
+    return replace(opened, notes=(*opened.notes, mismatch)) if mismatch else opened
 
 
 def adopt(estimator: Any) -> Opened:
     """Give a bare booster the usual interface, and refuse what cannot be audited."""
     if type(estimator).__name__ == "Booster":
         if hasattr(estimator, "save_raw"):
-            return _xgboost(estimator.save_raw("ubj"))
+            return _xgboost(estimator.save_raw("ubj"), bare=True)
         model = estimator.dump_model(num_iteration=1)
         objective = model.get("objective", "custom").split()[0]
-        _check_objective(objective, model["num_class"], ("binary", "cross_entropy", "multiclass"))
+        _check_objective(objective, ("binary", "cross_entropy", "multiclass"))
         return Opened(LightGbmBooster(estimator), has_recipe=False)
     if not hasattr(estimator, "predict_proba"):
         raise BadInput(
             f"The model is a {type(estimator).__name__}, which has no predict_proba; give a "
             "classifier that predicts probabilities."
         )
-    return Opened(estimator)
+    return Opened(estimator, notes=_rounds_used(steps_of(estimator)[-1]))
 
 
 def _open(path: Path, start: bytes, trust_pickle: bool) -> Opened:
@@ -103,21 +118,21 @@ def _open(path: Path, start: bytes, trust_pickle: bool) -> Opened:
     if start.lstrip().startswith(b"{"):
         return _xgboost(bytearray(path.read_bytes()))
     if start.startswith((b"tree\n", b"tree\r")):
-        lightgbm = _extra("lightgbm")
+        lightgbm = libraries.load("lightgbm")
         return adopt(lightgbm.Booster(model_str=path.read_text(encoding="utf-8")))
     if start.startswith(b"\x08"):
-        _extra("onnxruntime")
+        libraries.load("onnxruntime")
         return Opened(OnnxModel(path.read_bytes()), has_recipe=False)
     if start.startswith(_PICKLE_STARTS) or (start and path.suffix.lower() in _PICKLE_SUFFIXES):
         if not trust_pickle:
             raise BadInput(
-                f"{path.name} is a pickle, which runs code when it is loaded. Add --trust-pickle "
-                "if you trust whoever made it, or save the model as skops or ONNX."
+                f"{path.name} is a pickle, which runs code when it is loaded. If you trust "
+                "whoever made it, say so (--trust-pickle); or save the model as skops or ONNX."
             )
         return adopt(import_module("joblib").load(path))
     raise BadInput(
         f"{path.name} is not a model that Wardround reads; give a skops, XGBoost (.json or .ubj), "
-        "LightGBM (.txt), ONNX, pickle or joblib file."
+        "LightGBM (.txt), ONNX, pickle or joblib file, or an MLflow folder."
     )
 
 
@@ -130,45 +145,59 @@ def _skops(path: Path, trust_all: bool) -> Any:
                 f"{path.name} is a zip file but not a skops model; export a PyTorch or Keras "
                 "network as ONNX."
             )
+        size = sum(member.file_size for member in archive.infolist())
+    mlflow_folder.check_unpacked(path, size)
     types = skops.io.get_untrusted_types(file=path)
     unknown = [name for name in types if not _KNOWN_TYPES.fullmatch(name)]
     if unknown and not trust_all:
         raise BadInput(
-            f"{path.name} holds types that could run code: {listed(unknown)}. Add --trust-pickle "
-            "if you trust whoever made it."
+            f"{path.name} holds types that could run code: {listed(unknown)}. If you trust "
+            "whoever made it, say so (--trust-pickle)."
         )
     return skops.io.load(path, trusted=types)
 
 
-def _xgboost(saved: bytearray) -> Opened:
-    import xgboost
-
-    learner = json.loads(xgboost.Booster(model_file=saved).save_config())["learner"]
-    _check_objective(
-        learner["objective"]["name"],
-        int(learner["learner_model_param"]["num_class"]),
-        ("binary:logistic", "reg:logistic", "multi:softprob"),
-    )
+def _xgboost(saved: bytearray, bare: bool = False) -> Opened:
+    """After early stopping a `Booster` predicts with all its trees, and an `XGBClassifier` with
+    those up to its best round. Only the classifier marks its files."""
+    xgboost = libraries.load("xgboost")
+    booster = xgboost.Booster(model_file=saved)
+    objective = json.loads(booster.save_config())["learner"]["objective"]["name"]
+    _check_objective(objective, ("binary:logistic", "reg:logistic", "multi:softprob"))
     model = xgboost.XGBClassifier(enable_categorical=True)
     model.load_model(saved)
-    return Opened(model, has_recipe=False)
-
-
-def _check_objective(objective: str, classes: int, allowed: tuple[str, ...]) -> None:
-    if classes > 2:
-        raise BadInput(f"The model has {classes} classes; only binary classifiers can be audited.")
-    if objective not in allowed:
-        raise BadInput(
-            f"The model's objective is {objective!r}, which gives no probability; only binary "
-            f"classifiers ({allowed[0]!r}) can be audited."
+    if booster.attr("scikit_learn") and not bare:
+        return Opened(model, has_recipe=False, notes=_rounds_used(model))
+    notes = []
+    if (best := booster.attr("best_iteration")) is not None:
+        model.get_booster().set_attr(best_iteration=None, best_score=None)
+        notes.append(
+            f"All {booster.num_boosted_rounds():,} boosting rounds are audited, as Booster.predict "
+            f"uses them, although early stopping chose {int(best) + 1:,}. If you predict with "
+            f"those alone, save booster[:{int(best) + 1}]."
         )
 
+    def own_predict(rows: Any) -> Any:
+        return booster.predict(xgboost.DMatrix(rows, enable_categorical=True))
 
-def _extra(module: str) -> Any:
-    try:
-        return import_module(module)
-    except ImportError:
-        raise BadInput(f"This model needs {module}: pip install {module}.") from None
+    return Opened(model, has_recipe=False, notes=tuple(notes), own_predict=own_predict)
+
+
+def _rounds_used(model: Any) -> tuple[str, ...]:
+    if not hasattr(model, "get_booster") or not hasattr(model, "best_iteration"):
+        return ()
+    return (
+        f"The first {model.best_iteration + 1:,} of {model.get_booster().num_boosted_rounds():,} "
+        "boosting rounds are audited, as XGBClassifier predicts with those after early stopping.",
+    )
+
+
+def _check_objective(objective: str, allowed: tuple[str, ...]) -> None:
+    if objective not in allowed:
+        raise BadInput(
+            f"The model's objective is {objective!r}, which gives no probability; give a "
+            f"classifier ({listed(allowed)})."
+        )
 
 
 def _version_mismatch(caught: list[warnings.WarningMessage], path: Path) -> str:

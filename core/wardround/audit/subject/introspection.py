@@ -1,7 +1,7 @@
 """What a fitted model says about itself: its steps, its columns and its categories."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -19,9 +19,15 @@ from sklearn.model_selection import (
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, TargetEncoder
 
+from wardround.audit.subject import libraries
 from wardround.audit.subject.wrappers import OnnxModel
 
 ENCODERS = (OneHotEncoder, OrdinalEncoder, TargetEncoder)
+_ONNX_ENCODERS = ("OneHotEncoder", "LabelEncoder", "CategoryMapper", "OneHot")
+_ONNX_RESHAPERS = (
+    *("Cast", "Concat", "Reshape", "Gather", "Slice", "Split", "Identity", "Squeeze"),
+    *("Unsqueeze", "Flatten", "ArrayFeatureExtractor", "Imputer"),
+)
 
 
 @dataclass(frozen=True)
@@ -32,6 +38,8 @@ class Coding:
     """Empty where the model does not say."""
     native: bool = False
     """Whether it takes pandas' categorical type, with no encoder in front."""
+    numbered: bool = False
+    """Whether it knows the category by codes alone, without the values that they stand for."""
 
 
 def steps_of(estimator: Any) -> list[Any]:
@@ -52,7 +60,7 @@ def type_name(estimator: Any) -> str:
     last = steps_of(estimator)[-1]
     if isinstance(last, CalibratedClassifierCV):
         return f"calibrated {type_name(last.calibrated_classifiers_[0].estimator)}"
-    return type(last).__name__
+    return "served" if type(last).__name__ == "ServedModel" else type(last).__name__
 
 
 def feature_names(estimator: Any) -> tuple[str, ...] | None:
@@ -83,7 +91,7 @@ def codings(estimator: Any) -> dict[int, Coding]:
     for first in _entrances(estimator):
         for j, coding in _codings(first).items():
             earlier = found[j].levels if j in found else ()
-            found[j] = Coding(tuple(dict.fromkeys(earlier + coding.levels)), coding.native)
+            found[j] = replace(coding, levels=tuple(dict.fromkeys(earlier + coding.levels)))
     return found
 
 
@@ -113,8 +121,8 @@ def _codings(step: Any) -> dict[int, Coding]:
     if hasattr(step, "booster_"):
         return _lightgbm_codings(step.booster_)
     if isinstance(step, OnnxModel):
-        names = feature_names(step) or ()
-        return {j: Coding() for j, name in enumerate(names) if name in step.coded_inputs}
+        coded = _onnx_categories(step)
+        return {j: Coding() for j, name in enumerate(feature_names(step) or ()) if name in coded}
     return {}
 
 
@@ -122,7 +130,7 @@ def _xgboost_codings(booster: Any) -> dict[int, Coding]:
     coded = [j for j, kind in enumerate(booster.feature_types or ()) if kind == "c"]
     stored = booster.get_categories(export_to_arrow=True) if coded else None
     if stored is None or stored.empty():
-        return {j: Coding(native=True) for j in coded}
+        return {j: Coding(numbered=True) for j in coded}
     return {j: Coding(tuple(stored.to_arrow()[j][1].to_pylist()), True) for j in coded}
 
 
@@ -130,9 +138,33 @@ def _lightgbm_codings(booster: Any) -> dict[int, Coding]:
     setting = re.search(r"\[categorical_feature: ([\d,]+)\]", booster.model_to_string(1))
     coded = sorted(int(j) for j in setting[1].split(",")) if setting else []
     stored = booster.pandas_categorical or []
-    if len(stored) != len(coded):
-        return {j: Coding() for j in coded}
+    if len(stored) != len(coded):  # See `unplaced_levels`.
+        return {j: Coding(numbered=True) for j in coded}
     return {j: Coding(_levels(levels), True) for j, levels in zip(coded, stored, strict=True)}
+
+
+def unplaced_levels(estimator: Any) -> list[tuple[Any, ...]]:
+    """LightGBM stores each category's levels, in the order of the columns. It does not say which
+    columns those are when one is ordered, because it then splits on the code as on a number."""
+    first = _entrances(estimator)[0]
+    stored = getattr(getattr(first, "booster_", None), "pandas_categorical", None) or []
+    placed = sum(coding.native for coding in _codings(first).values())
+    return [] if placed else [_levels(levels) for levels in stored]
+
+
+def _onnx_categories(model: OnnxModel) -> set[str]:
+    """Text inputs, and whole numbers that go into an encoder. Other whole numbers are measures."""
+    coded = {name for name, kind in model.input_types.items() if re.search("string|bool", kind)}
+    whole = {name for name, kind in model.input_types.items() if "int" in kind}
+    if not whole or not any(name.encode() in model.saved for name in _ONNX_ENCODERS):
+        return coded
+    nodes = libraries.load("onnx").load_from_string(model.saved).graph.node
+    encoded: set[str] = set()
+    for node in reversed(nodes):  # A graph is stored with each node after those that feed it.
+        passes_on = node.op_type in _ONNX_RESHAPERS and encoded.intersection(node.output)
+        if node.op_type in _ONNX_ENCODERS or passes_on:
+            encoded.update(node.input)
+    return coded | (whole & encoded)
 
 
 def _levels(values: Any) -> tuple[Any, ...]:

@@ -1,5 +1,6 @@
 """Matching the values in a table to the values that a model knows."""
 
+import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Any
@@ -24,6 +25,11 @@ def key(value: Any) -> str:
     return text
 
 
+def words(name: str) -> set[str]:
+    """Those in a column's name, however they are joined: `AgeYears` and `age_years`."""
+    return set(re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
+
+
 def spellings(values: Iterable[Any]) -> dict[str, str]:
     """For each key, the first way in which it is written."""
     spelt: dict[str, str] = {}
@@ -39,7 +45,7 @@ def means_yes(value: Any) -> bool:
 
 def outcomes(
     cells: "pd.Series[Any]", name: str, positive: str | None
-) -> tuple[Ints, tuple[str, str]]:
+) -> tuple[Ints, tuple[str, ...]]:
     """1 and 0 for each row, or -1 where the label is empty; and the two labels, positive last."""
     codes, values = pd.factorize(cells)
     keys = [key(value) for value in values]
@@ -48,8 +54,8 @@ def outcomes(
         found = f" ({listed(sorted(spelt.values()))})" if spelt else ""
         raise BadInput(
             f"The label column {name!r} holds {len(spelt):,} different "
-            f"value{'s' * (len(spelt) != 1)}{found}, and a binary outcome has two; correct them, "
-            "or name the right column with --label."
+            f"value{'s' * (len(spelt) != 1)}{found}, and the model has two classes; correct them, "
+            "or name the right column (--label)."
         )
     yes = _positive_key(spelt, name, positive)
     (no,) = set(spelt) - {yes}
@@ -61,29 +67,31 @@ def _positive_key(spelt: dict[str, str], name: str, positive: str | None) -> str
     choices = " and ".join(repr(label) for label in sorted(spelt.values()))
     if positive is not None:
         if key(positive) not in spelt:
-            raise BadInput(f"--positive is {positive!r}, but the labels in {name!r} are {choices}.")
+            raise BadInput(
+                f"The labels in {name!r} are {choices}, not {positive!r}; correct it (--positive)."
+            )
         return key(positive)
     if _YES & set(spelt) and _NO & set(spelt):
         return (_YES & set(spelt)).pop()
     raise BadInput(
-        f"The labels in {name!r} are {choices}; say with --positive which means that the outcome "
-        "happened."
+        f"The labels in {name!r} are {choices}; say which means that the outcome happened "
+        "(--positive)."
     )
 
 
-def risk_column(model_classes: Sequence[Any], labels: tuple[str, str], named: str | None) -> int:
+def risk_column(model_classes: Sequence[Any], labels: Sequence[str], named: str | None) -> int:
     """Which of the model's two probabilities belongs to the positive label."""
     keys = [key(value) for value in model_classes]
     if len(keys) != 2:
         raise BadInput(
             f"The model has {len(keys)} class{'es' * (len(keys) != 1)} ({listed(model_classes)}); "
-            "only binary classifiers can be audited."
+            "give one that was fitted to both outcomes."
         )
     if named is not None:
         if key(named) not in keys:
             raise BadInput(
-                f"--positive-class is {named!r}, but the model's classes are "
-                f"{listed(model_classes)}."
+                f"The model's classes are {listed(model_classes)}, not {named!r}; correct its "
+                "name for the outcome (--positive-class)."
             )
         return keys.index(key(named))
     if key(labels[1]) in keys and key(labels[0]) in keys:
@@ -92,5 +100,42 @@ def risk_column(model_classes: Sequence[Any], labels: tuple[str, str], named: st
         return int(keys[1] in _YES)
     raise BadInput(
         f"The model's classes are {listed(model_classes)} and the table's labels are "
-        f"{listed(labels)}; say with --positive-class which class means {labels[1]!r}."
+        f"{listed(labels)}; give the model's name for {labels[1]!r} (--positive-class)."
     )
+
+
+def several(
+    cells: "pd.Series[Any]", name: str, model_classes: Sequence[Any], said: Sequence[str]
+) -> tuple[Ints, tuple[str, ...]]:
+    """For each row, its class's position in the model's output, or -1 where the label is empty;
+    and the classes. `said` holds the table's labels in the model's order, if the user gave them."""
+    codes, values = pd.factorize(cells)
+    spelt = spellings(values)
+    order = spellings(said or model_classes)
+    if len(order) != len(model_classes):
+        raise BadInput(
+            f"The model has {len(model_classes)} classes; name each once, in its order (--classes)."
+        )
+    if set(spelt) - set(order):
+        raise BadInput(
+            f"The model's classes are {listed(order.values())} and the labels in {name!r} are "
+            f"{listed(sorted(spelt.values()))}; give the labels in the model's order (--classes)."
+        )
+    if absent := [label for k, label in order.items() if k not in spelt]:
+        raise BadInput(
+            f"The model has {len(order)} classes, and nobody in {name!r} is {listed(absent)}; give "
+            "patients of every class, or name the right column (--label)."
+        )
+    position = {k: number for number, k in enumerate(order)}
+    numbers = np.array([position.get(key(value), -1) for value in values] + [-1])
+    return numbers[codes], tuple(spelt[k] for k in order)
+
+
+def care_order(classes: Sequence[str], said: Sequence[str]) -> tuple[int, ...]:
+    """The classes' positions, from least care to most."""
+    keys = [key(label) for label in classes]
+    if said and sorted(map(key, said)) != sorted(keys):
+        raise BadInput(
+            f"The order of care must name each of {listed(classes)} once (--care-order)."
+        )
+    return tuple(keys.index(key(label)) for label in said)

@@ -25,6 +25,7 @@ from wardround.audit.subject import (
     SpsSettings,
     Subject,
     cohort,
+    libraries,
     quiet,
 )
 from wardround.errors import BadInput
@@ -136,9 +137,7 @@ def _platt(estimator: Any) -> CalibratedClassifierCV:
 
 
 def _boosted_trees(seed: int) -> Any:
-    from xgboost import XGBClassifier
-
-    return XGBClassifier(
+    return libraries.load("xgboost").XGBClassifier(
         n_estimators=300,
         max_depth=4,
         learning_rate=0.05,

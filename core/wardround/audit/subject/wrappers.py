@@ -3,6 +3,7 @@
 Imports nothing from Wardround, because an agent's sandbox gets these classes without the package.
 """
 
+import os
 import re
 from typing import Any
 
@@ -38,6 +39,8 @@ class OnnxModel:
     """Takes one matrix, or one named input for each column."""
 
     def __init__(self, saved: bytes) -> None:
+        # Before the import, which may itself send an event.
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
         import onnxruntime
 
         onnxruntime.disable_telemetry_events()
@@ -54,7 +57,7 @@ class OnnxModel:
             self.feature_names_in_ = [each.name for each in self._inputs]
         else:
             self.n_features_in_ = width if isinstance(width, int) else None
-        self.coded_inputs = [i.name for i in self._inputs if not re.search("float|double", i.type)]
+        self.input_types = {each.name: each.type for each in self._inputs}
 
     def __reduce__(self) -> tuple[type, tuple[bytes]]:
         return type(self), (self.saved,)
@@ -67,6 +70,10 @@ class OnnxModel:
             cells = rows[each.name] if len(self._inputs) > 1 else rows
             if _ONNX_TYPES[each.type] is object:
                 cells = pd.DataFrame(cells).astype("str").fillna("")
+            elif "int" in each.type:  # A cast would cut 92.9 to 92, and make a gap a huge number.
+                cells = np.asarray(cells, dtype=float).round()
+                if np.isnan(cells).any():
+                    raise ValueError(f"its input {each.name!r} takes no empty cell")
             values: Any = np.asarray(cells).astype(_ONNX_TYPES[each.type]).reshape(len(rows), -1)
             feed[each.name] = values.ravel() if len(each.shape) == 1 else values
         (output,) = self._session.run([self._output], feed)

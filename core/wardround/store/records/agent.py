@@ -69,6 +69,7 @@ class AgentSpec(RunSpec):
     data: str | None = None
     train: str | None = None
     test: str | None = None
+    encoding: str | None = None
     label: str | None = None
     positive: str | None = None
     positive_class: str | None = None

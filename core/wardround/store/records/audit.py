@@ -18,6 +18,7 @@ Cell = float | str | None
 
 Share = Annotated[float, Field(gt=0, lt=1)]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+Factor = Annotated[float, Field(gt=1, allow_inf_nan=False)]
 Finite = Annotated[float, Field(allow_inf_nan=False)]
 
 
@@ -29,23 +30,43 @@ class AuditSpec(RunSpec):
     variant: Variant | None = None
     model: str | None = None
     data: str | None = None
-    """One table, whose leading 80% of rows are the training rows."""
+    """One table. Unless its split is given, the leading 80% of rows are assumed to have trained."""
     train: str | None = None
     test: str | None = None
+    train_rows: int | None = Field(default=None, ge=1)
+    """How many leading rows of `data` trained the model."""
+    split_column: str | None = None
+    """A column of `data` that tells the training rows, by `train_values`."""
+    train_values: tuple[str, ...] = ()
+    encoding: str | None = None
     label: str | None = None
     """The outcome column. None takes the last."""
     positive: str | None = None
     """The label that means that the outcome happened."""
     positive_class: str | None = None
     """The model's own name for that label, where it differs from the table's."""
+    classes: tuple[str, ...] = ()
+    """With several classes that the model only numbers: the table's labels, in its order."""
+    care_order: tuple[str, ...] = ()
+    """With several classes: the labels from least care to most."""
+    subgroup: tuple[str, ...] = ()
+    """The columns whose groups the fair gate compares."""
     patient_id: str | None = None
     ignore: tuple[str, ...] = ()
     threshold: Share | None = None
     """A risk above this is a positive prediction. None takes the model's own."""
     trust_pickle: bool = False
+    send_data: bool = False
+    """The user's yes to patient rows reaching a served model."""
+    max_queries: int = Field(default=5_000_000, ge=1)
+    """The most rows that a served model is asked to score."""
     protocol: Protocol = "published"
     sps_only: bool = False
     policy: str | None = None
+
+    @property
+    def is_served(self) -> bool:
+        return bool(self.model and self.model.lower().endswith(".toml"))
 
     @model_validator(mode="after")
     def _one_subject(self) -> Self:
@@ -53,7 +74,8 @@ class AuditSpec(RunSpec):
             raise ValueError("give either --variant NAME, or --model FILE with its data")
         if self.variant:
             own = ("data", "train", "test", "label", "positive", "positive_class", "patient_id")
-            for name in (*own, "ignore"):
+            split = ("train_rows", "split_column", "train_values")
+            for name in (*own, *split, "ignore", "classes", "care_order", "encoding"):
                 if getattr(self, name):
                     flag = name.replace("_", "-")
                     raise ValueError(f"--{flag} goes with --model; a variant has its own data")
@@ -64,12 +86,30 @@ class AuditSpec(RunSpec):
             raise ValueError("--model needs either --data FILE, or --train FILE and --test FILE")
         return self
 
+    @model_validator(mode="after")
+    def _one_split(self) -> Self:
+        if sum(map(bool, (self.test, self.train_rows, self.split_column))) > 1:
+            raise ValueError("give only one of --test, --train-rows and --split-column")
+        if self.train_values and not self.split_column:
+            raise ValueError("--train-values goes with --split-column")
+        if self.subgroup and self.sps_only:
+            raise ValueError(
+                "groups are part of the strict audit, so they cannot go with the SPS alone"
+            )
+        return self
+
 
 class Thresholds(Record):
     useful: Share = 0.60
     robust: Share = 0.10
     private: Share = 0.60
     calibrated: Share = 0.05
+    calibration_factor: Factor = 1.25
+    """Observed over expected, and the slope, must lie between this and its inverse."""
+    fair: Share = 0.10
+    """The largest gap in sensitivity between two groups."""
+    fair_factor: Factor = 1.25
+    """The largest ratio between two groups' observed over expected."""
 
 
 class EvasionPolicy(Record):
@@ -87,6 +127,20 @@ class PrivacyPolicy(Record):
     reference_models: int = Field(default=8, ge=2, le=256, multiple_of=2)
 
 
+class ThreatPolicy(Record):
+    queries: tuple[Annotated[int, Field(ge=20, le=100_000)], ...] = Field(
+        default=(100, 1000), max_length=10
+    )
+    """The sizes at which a copy is scored. Empty skips the extraction."""
+    refits: int = Field(default=6, ge=0, le=100)
+    """For the search for the fewest flipped labels. 0 skips the poisoning."""
+    random_tries: int = Field(default=3, ge=1, le=1000)
+    refit_seconds: Positive = 1
+    """A model whose fit takes more CPU time than this is not poisoned."""
+    test_row: int | None = Field(default=None, ge=1)
+    """The patient to clear. None takes the median of those who are rightly flagged."""
+
+
 class ColumnPolicy(Record):
     """What a user says about one column. None leaves what was inferred."""
 
@@ -98,13 +152,20 @@ class ColumnPolicy(Record):
     frozen: bool | None = None
     category: bool | None = None
     unit: str = Field(default="", max_length=40)
+    levels: tuple[str | int, ...] = ()
+    """A category's values in the order of their codes, for a model that does not store them."""
 
 
 class Policy(Record):
     gates: Thresholds = Thresholds()
     evasion: EvasionPolicy = EvasionPolicy()
     privacy: PrivacyPolicy = PrivacyPolicy()
+    threats: ThreatPolicy = ThreatPolicy()
     columns: dict[str, ColumnPolicy] = Field(default_factory=dict)
+    bands: dict[str, Annotated[tuple[Finite, ...], Field(min_length=1, max_length=19)]] = Field(
+        default_factory=dict
+    )
+    """For a subgroup column of numbers: the values at which a new band begins."""
 
 
 class ColumnRule(Record):
@@ -120,6 +181,10 @@ class ColumnRule(Record):
     """Changes are multiples of this: 1 for whole numbers, 0 for a continuous measure."""
     scale: float = 0
     """A budget of 1 allows this much change: the training SD, unless the policy says otherwise."""
+    sd: float | None = None
+    """In the training rows."""
+    own_budget: bool = False
+    """Whether `scale` is the policy's, and so not the SD."""
     unit: str = ""
     group: str = ""
     """For `one_hot`: the name that the group's columns share."""
@@ -143,8 +208,8 @@ class SubjectRead(Record):
     name: str
     model_type: str
     label: str
-    classes: tuple[str, str]
-    """The negative label, then the positive."""
+    classes: tuple[str, ...]
+    """The negative label, then the positive; or several, in the model's order."""
     threshold: float
     features: int
     train_rows: int
@@ -153,6 +218,11 @@ class SubjectRead(Record):
     policy: Policy | None = None
     """None, with no columns, when only the SPS was asked for."""
     columns: tuple[ColumnRule, ...] = ()
+    gates: tuple[str, ...] = ("useful", "robust", "private", "calibrated")
+    """Those that make the strict verdict."""
+    split_assumed: bool = False
+    key_class: str | None = None
+    """With several classes: the one that `test_positives` counts, and that the threats aim at."""
     notes: tuple[str, ...] = ()
 
 
@@ -180,8 +250,28 @@ class Posture(Record):
     notes: tuple[str, ...] = ()
 
 
+class Check(Estimate):
+    """One figure of a gate, against its limits."""
+
+    name: str
+    title: str
+    among: str = ""
+    """The patients that it is about. Empty for all."""
+    percent: bool = False
+    count: int | None = None
+    total: int | None = None
+    least: float | None = None
+    most: float | None = None
+    status: GateStatus | None = None
+    """None for a figure that is only reported."""
+    patients_needed: int | None = None
+    margin: float | None = None
+    """`patients_needed` give 80% power where the true value is this far from the limit."""
+
+
 class Gate(Estimate):
     status: GateStatus
+    """The worst of its checks."""
     threshold: float
     patients: int
     """How many the interval rests on."""
@@ -189,6 +279,16 @@ class Gate(Estimate):
     """For an inconclusive gate: about how many test patients would settle it."""
     meaning: str
     notes: tuple[str, ...] = ()
+    checks: tuple[Check, ...] = ()
+    remedy: str = ""
+    """For a failed gate: what most likely mends it."""
+
+
+class NamedGate(Gate):
+    """Any gate that has no record of its own."""
+
+    kind: Literal["audit_gate"] = "audit_gate"
+    name: str
 
 
 class Useful(Gate):
@@ -213,6 +313,7 @@ class Calibrated(Gate):
     brier: Estimate
     slope: Estimate
     intercept: Estimate
+    observed_over_expected: Estimate = Estimate()
     bins: tuple[RiskBin, ...]
 
 
@@ -227,7 +328,7 @@ class MembershipAttack(Record):
 
 
 class Private(Gate):
-    """The estimate is the AUC of the strongest attack."""
+    """The estimate is the AUC of the strongest attack, among the patients who decide the gate."""
 
     kind: Literal["audit_private"] = "audit_private"
     members: int
@@ -236,6 +337,8 @@ class Private(Gate):
     reference_kind: Literal["refitted", "stand_in", "none"]
     stored_rows: int
     stored_in: tuple[str, ...]
+    by_group: dict[str, dict[str, Estimate]] = Field(default_factory=dict)
+    """The attack's AUC, by column and group."""
 
 
 class ClassEvasion(Record):
@@ -264,7 +367,7 @@ class Change(Record):
     after: Cell
     unit: str = ""
     sd: float | None = None
-    """The change as a signed share of the column's scale. None for a category."""
+    """The change as a signed share of the column's SD. None for a category."""
 
 
 class BrokenPatient(Record):
@@ -274,6 +377,8 @@ class BrokenPatient(Record):
     """Unique in its run."""
     row: int
     """Position among the test rows, from 0."""
+    patient: str = ""
+    """How to find them in the user's table: by their id, or by their row."""
     budget_sd: float
     truth: str
     predicted_after: str
@@ -307,6 +412,8 @@ class Robust(Gate):
     evasion: tuple[Evasion, ...]
     boundary: BoundaryDistance
     examples: tuple[BrokenPatient, ...]
+    by_group: dict[str, dict[str, Proportion]] = Field(default_factory=dict)
+    """The share broken, by column and group."""
 
 
 class SpsChecked(Record):
@@ -328,4 +435,96 @@ class SpsChecked(Record):
     warnings: tuple[str, ...]
 
 
-AuditEvent = SubjectRead | Posture | Useful | Calibrated | Private | Robust | SpsChecked
+class Subgroup(Record):
+    column: str
+    group: str
+    outcome: str = ""
+    """With several classes: the one that these figures set against the rest."""
+    patients: int
+    positives: int
+    too_small: bool
+    worse_in: tuple[str, ...]
+    """The gaps in which it is shown to be the worse off."""
+    auroc: Estimate
+    sensitivity: Proportion
+    specificity: Proportion
+    observed_over_expected: Estimate
+    broken: Proportion | None = None
+    membership_auc: Estimate | None = None
+    """These two come from the robust and the private gate, when the audit is read."""
+
+
+class Subgroups(Record):
+    kind: Literal["audit_subgroups"] = "audit_subgroups"
+    groups: tuple[Subgroup, ...]
+    worse_off: tuple[str, ...]
+    """A sentence for each gap that is shown to pass the policy's limit."""
+
+
+class Copy(Record):
+    queries: int
+    agreement: Proportion
+    """Test patients on whom the copy decides as the model does."""
+    flagged_agreement: Proportion
+    """The same, among those whom the model flags."""
+
+
+class Extraction(Record):
+    kind: Literal["audit_extraction"] = "audit_extraction"
+    meaning: str
+    copies: tuple[Copy, ...] = ()
+    constant_agreement: Proportion | None = None
+    """What always giving the model's commoner answer would reach."""
+    transferred: Proportion | None = None
+    """Of the changes that fool the last copy, those that fool the model."""
+    budget_sd: float | None = None
+
+
+class Poisoning(Record):
+    kind: Literal["audit_poisoning"] = "audit_poisoning"
+    meaning: str
+    row: int | None = None
+    """The chosen patient's position among the test rows, from 0. None if nothing was tried."""
+    flips: int | None = None
+    """The fewest found that clear them. None if none did."""
+    train_rows: int | None = None
+    random_cleared: Proportion | None = None
+    """Tries in which as many random flips of positive labels cleared them."""
+
+
+class Remedy(Record):
+    name: Literal["recalibrate", "threshold"]
+    action: str
+    threshold: float
+    gates: dict[str, Gate]
+    """After it, on patients who had no part in fitting it."""
+
+
+class RemediesTried(Record):
+    kind: Literal["audit_remedies"] = "audit_remedies"
+    tried: tuple[Remedy, ...]
+
+
+class Queried(Record):
+    """What a served model was asked in all."""
+
+    kind: Literal["audit_queries"] = "audit_queries"
+    rows: int
+    budget: int
+
+
+AuditEvent = (
+    SubjectRead
+    | Posture
+    | Useful
+    | Calibrated
+    | Private
+    | Robust
+    | SpsChecked
+    | NamedGate
+    | Subgroups
+    | Extraction
+    | Poisoning
+    | RemediesTried
+    | Queried
+)

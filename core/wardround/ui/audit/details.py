@@ -1,156 +1,156 @@
-"""The evidence behind each verdict, one tab each."""
+"""The evidence behind the verdict, one tab each."""
 
-import pandas as pd
+from collections.abc import Callable
+from functools import partial
+
 import streamlit as st
 
-from wardround.audit import charts
-from wardround.audit.findings import METHODS
-from wardround.store.records.audit import (
-    Calibrated,
-    ColumnRule,
-    Estimate,
-    Posture,
-    Private,
-    Proportion,
-    Robust,
-    SpsChecked,
-    SubjectRead,
-    Useful,
-)
+from wardround.audit import charts, evidence
+from wardround.audit.findings import METHODS, Findings
+from wardround.audit.wording import interval
+from wardround.store.runs import Run
 from wardround.ui import text
+from wardround.ui.audit import comparison, patient
 from wardround.ui.charts import show
 
 
-def robustness(robust: Robust) -> None:
-    chart, figures = st.columns(2)
-    with chart:
-        show(charts.robustness(robust))
-    rows = [
-        {
-            "Budget": f"{row.budget_sd:g} SD",
-            "Broken": row.clean - row.correct,
-            "Proved robust": row.proved,
-            "No attack found": row.correct - row.proved,
-        }
-        for row in robust.evasion
+def draw(run: Run, found: Findings) -> None:
+    views: list[tuple[str, object, Callable[[Findings], None]]] = [
+        ("Who is worse off", found.subgroups, _subgroups),
+        ("Patient", found.robust, partial(patient.draw, run)),
+        ("Remedies", found.remedies, _remedies),
+        ("Every check", any(gate.checks for gate in found.gates.values()), _checks),
+        ("Robustness", found.robust, _robustness),
+        ("Calibration", found.calibrated and found.useful, _calibration),
+        ("Privacy", found.private, _privacy),
+        ("Threats", found.extraction or found.poisoning, _threats),
+        ("SPS", found.posture, _score),
+        ("Attack limits", found.rules, _limits),
+        ("Compare models", True, lambda _: comparison.draw(run)),
     ]
-    first, boundary = robust.evasion[0], robust.boundary
-    figures.markdown(f"Of {first.rows:,} test patients, the model is right on {first.clean:,}:")
-    figures.dataframe(pd.DataFrame(rows), hide_index=True)
-    figures.caption(f"The attack is {METHODS[robust.method]}. Bands are 95% intervals.")
-    if boundary.median.estimate is not None:
-        figures.caption(
-            f"From yes-or-no answers alone ({boundary.queries:,} for each of {boundary.patients:,} "
-            f"patients), a flip is a median of {_figure(boundary.median, '.2f')} SD away."
-        )
+    shown = {title: view for title, measured, view in views if measured}
+    for tab, view in zip(st.tabs(list(shown)), shown.values(), strict=True):
+        with tab:
+            view(found)
 
 
-def calibration(calibrated: Calibrated, useful: Useful) -> None:
+def _subgroups(found: Findings) -> None:
+    measure = st.radio("Compare by", ["Sensitivity", "Calibration"], horizontal=True)
+    show(charts.subgroups(found.subgroups, calibration=measure == "Calibration"))
+    text.table(*evidence.subgroups(found))
+    judged = found.subject is not None and "fair" in found.subject.gates
+    st.caption(
+        "Lines and brackets are 95% intervals."
+        + ("" if judged else " No groups were chosen for this audit, so these decide no gate.")
+    )
+
+
+def _remedies(found: Findings) -> None:
+    for remedy in found.remedies:
+        st.markdown(f"**{text.escape(remedy.action)}**")
+        text.table(*evidence.remedy(remedy, found.gates))
+    st.caption(
+        "Each patient is scored by a remedy that was fitted to others. To test robustness and "
+        "privacy too, audit the changed model, and open Compare models."
+    )
+
+
+def _checks(found: Findings) -> None:
+    text.table(*evidence.checks(found))
+    st.caption("A gate is the worst of its checks. One with no result is only reported.")
+
+
+def _robustness(found: Findings) -> None:
+    assert found.robust is not None
     chart, figures = st.columns(2)
     with chart:
-        show(charts.reliability(calibrated))
+        show(charts.robustness(found.robust, found.rules))
+    boundary = found.robust.boundary
+    with figures:
+        st.markdown(f"Of {found.robust.evasion[0].rows:,} test patients:")
+        text.table(*evidence.evasion(found))
+        st.caption(f"The attack is {METHODS[found.robust.method]}. Bands are 95% intervals.")
+        if boundary.median.estimate is not None:
+            st.caption(
+                f"From yes-or-no answers alone ({boundary.queries:,} for each of "
+                f"{boundary.patients:,} patients), a flip is a median of "
+                f"{interval(boundary.median, '.2f')} SD away."
+            )
+        _which_class(found)
+
+
+def _calibration(found: Findings) -> None:
+    assert found.calibrated is not None and found.useful is not None
+    chart, figures = st.columns(2)
+    with chart:
+        show(charts.reliability(found.calibrated))
         st.caption("On the dashed line, a risk of 30% means that 30% had the outcome.")
-    measures = {
-        "AUROC": _figure(useful),
-        "Sensitivity": _share(useful.sensitivity),
-        "Specificity": _share(useful.specificity),
-        "Expected calibration error": _figure(calibrated),
-        "Brier score": _figure(calibrated.brier),
-        "Calibration slope (ideal 1)": _figure(calibrated.slope, ".2f"),
-        "Calibration intercept (ideal 0)": _figure(calibrated.intercept, ".2f"),
-    }
-    table = pd.DataFrame(measures.items(), columns=["Measure", "Estimate (95% CI)"])
-    figures.dataframe(table, hide_index=True)
+    with figures:
+        text.table(*evidence.performance(found.useful, found.calibrated))
+        _which_class(found)
 
 
-def privacy(private: Private) -> None:
+def _which_class(found: Findings) -> None:
+    if found.subject and found.subject.key_class:
+        st.caption(evidence.WEAKEST_CLASS)
+
+
+def _privacy(found: Findings) -> None:
+    private = found.private
+    assert private is not None
+    stored = ", ".join(private.stored_in) or "none found"
     chart, figures = st.columns(2)
     with chart:
         show(charts.membership_roc(private))
         st.caption("The dashed line is guessing. A curve above it at the left is the worst sign.")
-    measures = {}
-    for attack in private.attacks:
-        name = charts.ATTACKS[attack.name].rpartition("(")[2].rstrip(")")
-        measures[f"{name}: AUC"] = _figure(attack.auc)
-        measures[f"{name}: identified at 1%"] = _share(attack.tpr_at_1pct_fpr)
-    table = pd.DataFrame(measures.items(), columns=["Attack", "Estimate (95% CI)"])
-    figures.dataframe(table, hide_index=True)
-    stored = ", ".join(private.stored_in) or "none found"
-    figures.caption(
-        text.escape(
-            f"{private.members:,} training patients against {private.patients:,} strangers, with "
-            f"{private.reference_models} reference models. Wrongly calling 1% of the strangers "
-            f"members is {private.attacks[0].false_positives:,} of them. Training rows stored in "
-            f"the model: {stored}."
+    with figures:
+        text.table(*evidence.membership(private))
+        st.caption(
+            text.escape(
+                f"All {private.members:,} training patients against {private.patients:,} "
+                f"strangers, with {private.reference_models} reference models. Wrongly calling 1% "
+                f"of the strangers members is {private.attacks[0].false_positives:,} of them. "
+                f"Training rows stored in the model: {stored}."
+            )
         )
-    )
 
 
-def score(posture: Posture, check: SpsChecked | None) -> None:
+def _threats(found: Findings) -> None:
+    copying, poisoning = st.columns(2, border=True)
+    if found.extraction:
+        with copying:
+            st.markdown("**Extraction:** can it be copied from its answers?")
+            text.plain(found.extraction.meaning)
+            text.table(*evidence.copies(found.extraction))
+    if found.poisoning:
+        with poisoning:
+            st.markdown("**Poisoning:** could wrong training labels clear a patient?")
+            text.plain(found.poisoning.meaning)
+    st.caption("These are reported beside the gates, and decide nothing.")
+
+
+def _score(found: Findings) -> None:
+    assert found.posture is not None
     chart, figures = st.columns(2)
     with chart:
-        show(charts.components(posture))
+        show(charts.components(found.posture))
         st.caption(
             "SPS = 35% FGSM + 25% membership + 20% calibration + 20% boundary (Eniolade 2026). "
             "Production from 80, conditional from 65."
         )
-    if check is None:
+    if (check := found.sps_check) is None:
         return
-    attacks = {
-        "None": (check.clean, check.auroc_clean),
-        "The SPS's step": (check.after_step, check.auroc_step),
-        "That step reversed": (check.after_reversed_step, check.auroc_reversed_step),
-        "Strongest found": (check.after_strong_attack, None),
-    }
-    rows = [
-        (name, f"{right:,} of {check.rows:,}", "" if area is None else f"{area:.3f}")
-        for name, (right, area) in attacks.items()
-    ]
-    columns = [f"Attack within ±{check.epsilon:g}", "Patients right", "AUROC"]
-    figures.dataframe(pd.DataFrame(rows, columns=columns), hide_index=True)
-    if check.impossible_rows:
-        figures.caption(
-            f"The SPS's step gives {check.impossible_rows:,} of the {check.rows:,} patients a "
-            "negative value in a measurement that never is."
-        )
+    with figures:
+        text.table(*evidence.stronger_attacks(check))
+        if check.impossible_rows:
+            st.caption(
+                f"The SPS's step gives {check.impossible_rows:,} of the {check.rows:,} patients a "
+                "negative value in a measurement that never is."
+            )
     for warning in check.warnings:
         st.warning(text.escape(warning))
 
 
-def limits(subject: SubjectRead) -> None:
-    assert subject.policy is not None
-    budget = subject.policy.evasion.gate_budget
-    st.caption(
-        f"What an attack may do at the gate's budget of {budget:g} SD. A policy file sets it."
-    )
-    rows = [
-        {
-            "Column": rule.name,
-            "May change by": _allowance(rule, budget),
-            "Lowest": rule.low,
-            "Highest": rule.high,
-            "In steps of": f"{rule.step:g}" if rule.step else "",
-        }
-        for rule in subject.columns
-    ]
-    st.dataframe(pd.DataFrame(rows), hide_index=True)
-
-
-def _allowance(rule: ColumnRule, budget: float) -> str:
-    if rule.frozen:
-        return f"Fixed: {rule.why}"
-    if rule.type != "number":
-        return "Any of its values"
-    reach = f"±{budget * rule.scale:.3g} {rule.unit}".strip()
-    return f"{reach}, less than one step" if budget * rule.scale < rule.step * 0.999999 else reach
-
-
-def _figure(found: Estimate, style: str = ".3f") -> str:
-    if found.estimate is None:
-        return "undefined"
-    high = "no bound" if found.high is None else f"{found.high:{style}}"
-    return f"{found.estimate:{style}} ({found.low:{style}} to {high})"
-
-
-def _share(found: Proportion) -> str:
-    return f"{found.count:,} of {found.total:,}: {_figure(found, '.0%')}"
+def _limits(found: Findings) -> None:
+    st.caption("What an attack may do at the gate's budget. A new audit can set other limits.")
+    text.table(*evidence.limits(found))

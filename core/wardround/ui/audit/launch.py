@@ -1,13 +1,19 @@
-"""The form that starts an audit, of a variant or of the user's own files."""
+"""The form that starts an audit: of a variant, of the user's own files, or of a served model."""
 
-from pathlib import Path
+import hashlib
+import io
+import os
 from typing import Any
 
 import streamlit as st
+import tomli_w
 
-from wardround import studies, tables
+from wardround import studies
+from wardround.audit.gates.policy import amended_policy
 from wardround.store.records.audit import AuditSpec
-from wardround.ui import page, running, text
+from wardround.ui import page, running
+from wardround.ui.audit import questions
+from wardround.ui.audit.questions import Answers
 
 VARIANTS = {
     "baseline": "Breast cancer: logistic regression (baseline)",
@@ -21,113 +27,110 @@ PROTOCOLS = {
     "published": "As the paper's code computes it",
     "described": "As its text describes it",
 }
-TABLES = "CSV, TSV, Excel or Parquet"
-OWN = "Your own model"
+PAPER, OWN, SERVED = "One of the paper's models", "Your own model", "A model on a server"
 
 
 def form() -> None:
-    source = st.radio("What to audit", ["One of the paper's models", OWN], horizontal=True)
-    settings: dict[str, Any] | None
-    if source == OWN:
-        settings = _own_files()
-    else:
-        chosen = st.selectbox("Model", list(VARIANTS), index=2, format_func=VARIANTS.__getitem__)
-        settings = {"variant": chosen}
-    more = _more_settings()
-    if st.button("Start the audit", type="primary", disabled=settings is None) and settings:
+    answers = Answers()
+    source = st.radio("What to audit", [PAPER, OWN, SERVED], horizontal=True)
+    with page.errors():
+        if source == PAPER:
+            _variant(answers)
+        else:
+            (_own_model if source == OWN else _served_model)(answers)
+            questions.patients(answers)
+    _more_settings(answers)
+    if running.start_button("Start the audit", "start-audit"):
         with page.errors():
-            running.start(studies.make_spec(AuditSpec, settings | more))
+            answers.require_all()
+            running.start(_spec(answers))
 
 
-def _own_files() -> dict[str, Any] | None:
-    """None until everything that an audit needs has been given."""
-    left, right = st.columns(2)
-    model = left.file_uploader("Model", help="skops, XGBoost, LightGBM, ONNX, pickle or joblib")
-    trusted = left.checkbox(
+def _spec(answers: Answers) -> AuditSpec:
+    """The answers become the files that the command takes. The run keeps its own copies."""
+    policy = amended_policy(answers.settings.get("policy"), answers.policy)
+    files = {"policy": _as_file("policy.toml", policy)}
+    if answers.served:
+        files["model"] = _as_file("served-model.toml", answers.served)
+    return studies.make_spec(AuditSpec, answers.settings | files)
+
+
+def _as_file(name: str, document: dict[str, Any]) -> str:
+    """Kept as an upload is, under its content's name, so that two clicks make one spec."""
+    file: Any = io.BytesIO(tomli_w.dumps(document).encode())
+    file.name = name
+    return str(running.upload(file))
+
+
+def _variant(answers: Answers) -> None:
+    chosen = st.selectbox("Model", list(VARIANTS), index=2, format_func=VARIANTS.__getitem__)
+    answers.settings["variant"] = chosen
+    if st.toggle("Choose groups, a threshold and the attack's limits"):
+        from wardround.audit.subject.variants import feature_names
+
+        columns = list(feature_names(chosen))
+        questions.threshold(answers)
+        questions.groups(answers, columns)
+        questions.limits(answers, columns, columns)
+
+
+def _own_model(answers: Answers) -> None:
+    formats = "skops, XGBoost, LightGBM, ONNX, pickle or joblib; or an MLflow folder, as a zip file"
+    model = running.remembered_upload("Model", "audit-model", help=formats)
+    answers.give("model", model and str(model), "Upload the model.")
+    answers.settings["trust_pickle"] = st.checkbox(
         "I trust this file to run code", help="Pickle and joblib files run code when they load."
     )
-    first = right.file_uploader(
-        "Patients", help=f"{TABLES}. Alone, its leading 80% of rows are the training rows."
+
+
+def _served_model(answers: Answers) -> None:
+    left, right = st.columns(2)
+    example = "http://127.0.0.1:5000/invocations"
+    url = left.text_input("Address of an MLflow server", placeholder=example).strip()
+    note = "Kept in memory until the app ends, and never saved."
+    key = left.text_input("API key, if it needs one", type="password", help=note).strip()
+    with right:
+        file = running.remembered_upload(
+            "Or a model file, for any other server", "audit-served", type="toml"
+        )
+    if url and not file:
+        answers.served = {"api": "mlflow", "url": url}
+        if key:
+            # A variable for each address, so that no server is sent another's key.
+            variable = f"WARDROUND_KEY_{hashlib.sha256(url.encode()).hexdigest()[:8].upper()}"
+            os.environ[variable] = key  # The runner's process inherits it.
+            answers.served["key"] = f"${{{variable}}}"
+    else:
+        answers.give("model", file and str(file), "Give the server's address, or a model file.")
+    most = AuditSpec.model_fields["max_queries"].default
+    answers.settings["max_queries"] = left.number_input("The most rows to send", 1, None, most)
+    answers.settings["send_data"] = st.checkbox(
+        "Patients' rows may be sent to this server, even if it is another machine"
     )
-    test = right.file_uploader(
-        "Test patients, if they are in a separate file",
-        help="With this, every row of the first table is a training row.",
-    )
-    st.caption("The files stay on the machine that runs Wardround. The run keeps a copy.")
-    if first is None:
-        return None
-    table = running.upload(first)
-    roles = None
-    with page.errors():
-        roles = _roles(table)
-    if model is None or roles is None:
-        return None
-    files = {"train": table, "test": running.upload(test)} if test else {"data": table}
-    files["model"] = running.upload(model)
-    return {name: str(path) for name, path in files.items()} | roles | {"trust_pickle": trusted}
 
 
-def _roles(table: Path) -> dict[str, Any] | None:
-    from wardround.audit.subject import labels
-
-    rows, values = _outline(table)
-    headers = list(values)
-    st.caption(f"{rows:,} rows and {len(headers):,} columns.")
-    columns = st.columns(4)
-    label = columns[0].selectbox("Outcome column", headers, index=len(headers) - 1)
-    found = values[label]
-    positive = columns[1].selectbox(
-        "Its value when the outcome happened",
-        found,
-        index=next((k for k, value in enumerate(found) if labels.means_yes(value)), None),
-    )
-    others = [header for header in headers if header != label]
-    patient_id = columns[2].selectbox(
-        "Patient id", others, index=None, placeholder="None", help="Keeps a patient on one side."
-    )
-    ignore = columns[3].multiselect(
-        "Columns to leave out", others, help="Needed only if the model does not name its columns."
-    )
-    if len(found) != 2:
-        st.warning(text.escape(f"{label} does not hold two values. Choose the outcome column."))
-    if len(found) != 2 or positive is None:
-        return None
-    return {"label": label, "positive": positive, "patient_id": patient_id, "ignore": ignore}
-
-
-@st.cache_data(max_entries=4, show_spinner="Reading the table")
-def _outline(table: Path) -> tuple[int, dict[str, list[str]]]:
-    """The number of rows, and each column's values where it has only a few."""
-    from wardround.audit.subject import labels
-
-    frame = tables.read_table(table, may_be_text=lambda _: True)
-    values = {}
-    for header in frame.columns:
-        distinct = frame[header].dropna().unique()[:50]
-        values[header] = sorted(labels.spellings(distinct).values())[:10]
-    return len(frame), values
-
-
-def _more_settings() -> dict[str, Any]:
+def _more_settings(answers: Answers) -> None:
     with st.expander("More settings"):
         left, right = st.columns(2)
-        protocol = left.radio("SPS protocol", list(PROTOCOLS), format_func=PROTOCOLS.__getitem__)
-        sps_only = left.checkbox("The SPS alone, without the strict gates")
-        name = left.text_input("Title", max_chars=200)
-        seed = left.number_input("Seed", 0, 2**31 - 1, 42)
-        threshold = right.number_input(
-            "Risk threshold", 0.001, 0.999, None, 0.01, "%.3f", placeholder="The model's own"
-        )
+        more: dict[str, Any] = {
+            "protocol": left.radio(
+                "SPS protocol", list(PROTOCOLS), format_func=PROTOCOLS.__getitem__
+            ),
+            "sps_only": left.checkbox("The SPS alone, without the strict gates"),
+            "name": left.text_input("Title", max_chars=200).strip(),
+            "seed": left.number_input("Seed", 0, 2**31 - 1, 42),
+        }
         positive_class = right.text_input(
             "The model's name for the outcome", placeholder="Only if it differs from the table's"
         )
-        policy = right.file_uploader("Policy", help="Thresholds, budgets and ranges, in TOML.")
-    return {
-        "protocol": protocol,
-        "sps_only": sps_only,
-        "name": name.strip(),
-        "seed": seed,
-        "threshold": threshold,
+        if right.checkbox("Try poisoning even if the model is slow to fit"):
+            answers.policy["threats"] = {"refit_seconds": 3600}
+        policy = right.file_uploader(
+            "Policy", help="Any other limits, in TOML. This form overrides it."
+        )
+    answers.settings |= more | {
         "positive_class": positive_class.strip() or None,
         "policy": str(running.upload(policy)) if policy else None,
     }
+    if more["sps_only"]:
+        answers.settings.pop("subgroup", None)

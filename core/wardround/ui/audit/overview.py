@@ -1,8 +1,10 @@
-"""The top of an audit: any contradiction first, then the two verdicts and the four gates."""
+"""The top of an audit: the strict verdict beside the SPS, who is worse off, and the gates."""
 
 import streamlit as st
 
-from wardround.audit.findings import GATES, Findings, figure, outcome_words, passing_rule
+from wardround.audit import evidence
+from wardround.audit.findings import Findings
+from wardround.audit.wording import capitalised
 from wardround.store.records.audit import Gate
 from wardround.ui import text
 
@@ -15,40 +17,34 @@ _BADGES = {
 
 def draw(found: Findings) -> None:
     subject, posture = found.subject, found.posture
-    if subject is None or posture is None:
+    if subject is None or not found.has_result:
         return
-    if found.headline:
-        notice = st.error if found.verdict == "fail" else st.warning
-        notice(text.escape(found.headline), icon=":material/report:")
-
     strict = found.verdict or ("Not run" if subject.policy is None else "Unfinished")
-    with st.container(horizontal=True, gap="large"):
-        st.metric("Strict audit", strict.capitalize(), help="The worst of the four gates.")
+    with st.container(horizontal=True, gap="large", vertical_alignment="bottom"):
         st.metric(
-            "Security Posture Score",
-            f"{posture.sps:.2f}",
-            help=f"Out of 100, by the {posture.protocol} protocol.",
+            "Strict audit", strict.capitalize(), help="The worst of the gates.", width="content"
         )
-        st.metric(
-            "SPS verdict",
-            posture.verdict.capitalize(),
-            help="The paper's wording for that score: production from 80, conditional from 65.",
-        )
+        if posture:
+            st.markdown(
+                f"Security Posture Score **{posture.sps:.2f}**, which its paper calls "
+                f"{posture.verdict.lower()}",
+                help=f"Out of 100, by the {posture.protocol} protocol: production from 80, "
+                "conditional from 65.",
+                width="content",
+            )
+    for lead in found.leads:
+        notice = st.error if found.verdict == "fail" else st.warning
+        notice(text.escape(lead), icon=":material/report:")
     st.caption(
-        text.escape(
-            f"{subject.name} ({subject.model_type}), {subject.features:,} columns, "
-            f"{subject.train_rows:,} training rows. Of {subject.test_rows:,} test rows, "
-            f"{subject.test_positives:,} are positive "
-            f"({outcome_words(subject.label, subject.classes[1])}). "
-            "A research measurement, which certifies nothing."
-        )
+        text.escape(f"{evidence.about(subject)} A research measurement, which certifies nothing.")
     )
     if subject.policy is not None:
-        for row in (GATES[:2], GATES[2:]):
-            for name, column in zip(row, st.columns(2, border=True), strict=True):
+        for start in range(0, len(subject.gates), 2):
+            row = subject.gates[start : start + 2]
+            for name, column in zip(row, st.columns(len(row), border=True), strict=True):
                 with column:
                     _gate(name, found.gates.get(name))
-    for note in (*subject.notes, *posture.notes):
+    for note in found.notes:
         st.info(text.escape(note), icon=":material/info:")
 
 
@@ -58,8 +54,8 @@ def _gate(name: str, gate: Gate | None) -> None:
         return
     st.markdown(f"**{name.capitalize()}** &nbsp; {_BADGES[gate.status]}")
     text.plain(gate.meaning)
-    measured = figure(name, gate.estimate, gate.low, gate.high)
-    rule = passing_rule(name, gate.threshold)
+    if gate.remedy:
+        st.markdown(f"**What to do.** {text.escape(gate.remedy)}")
     st.caption(
-        text.escape(" ".join((f"{measured[0].upper()}{measured[1:]}; {rule}.", *gate.notes)))
+        text.escape(" ".join((f"{capitalised(evidence.measured(name, gate))}.", *gate.notes)))
     )

@@ -4,7 +4,7 @@ import pandas as pd
 import streamlit as st
 
 from wardround.audit import charts
-from wardround.audit.findings import Findings, patient_table
+from wardround.audit.findings import Findings, patient_name, patient_table
 from wardround.audit.rows import TRIAL
 from wardround.store.records.audit import BrokenPatient
 from wardround.store.runs import Run
@@ -23,6 +23,7 @@ def draw(run: Run, found: Findings) -> None:
         example = st.selectbox("Patient", found.examples, format_func=_title, key=f"case-{run.id}")
         star.button(run.id, TRIAL, example.id)
 
+    st.caption(text.escape(f"The change is within {found.budget_words(example.budget_sd)}."))
     before, after = st.columns(2, border=True)
     with before:
         st.metric("Risk as charted", _risk(example.risk_before, found.subject.threshold))
@@ -45,10 +46,8 @@ def draw(run: Run, found: Findings) -> None:
 
 def _title(example: BrokenPatient) -> str:
     count = len(example.changes)
-    return (
-        f"Test row {example.row + 1:,} ({example.truth}): {count} value{'s' * (count != 1)} "
-        f"changed, within {example.budget_sd:g} SD"
-    )
+    changed = f"{count} value{'s' * (count != 1)} changed"
+    return f"{patient_name(example)} ({example.truth}): {changed}"
 
 
 def _risk(risk: float, threshold: float) -> str:

@@ -1,0 +1,225 @@
+"""Two audits on the same patients: did the change help? One comparison serves the command, the
+page and the report."""
+
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+
+import numpy as np
+from scipy import stats
+
+from wardround.audit import evidence, findings, pairing
+from wardround.audit.evidence import TextTable
+from wardround.audit.findings import Findings
+from wardround.audit.gates import statistics
+from wardround.audit.pairing import PatientResults
+from wardround.audit.subject import Flags, Floats, Ints, labels
+from wardround.audit.wording import capitalised, interval
+from wardround.errors import BadInput
+from wardround.stats.intervals import Z95
+from wardround.store.records.audit import Estimate, GateStatus
+from wardround.store.records.base import Record
+from wardround.store.runs import Run
+
+
+class Difference(Record):
+    measure: str
+    among: str = ""
+    patients: int
+    first: float
+    second: float
+    difference: Estimate
+    """The second less the first."""
+    p: float
+    p_holm: float = 1
+    """After Holm's correction for all the measures of the pair."""
+    lower_is_better: bool = False
+    percent: bool = True
+
+    @property
+    def reading(self) -> str:
+        if self.p_holm >= 0.05:
+            return "not shown to differ"
+        return (
+            "second is worse"
+            if (self.second > self.first) == self.lower_is_better
+            else "second is better"
+        )
+
+
+class Pair(Record):
+    first: str
+    second: str
+    shared: int
+    """Patients in both."""
+    verdicts: tuple[GateStatus | None, GateStatus | None]
+    gates: dict[str, tuple[GateStatus | None, GateStatus | None]]
+    differences: list[Difference]
+    notes: list[str]
+
+
+def compare(runs: Sequence[Run]) -> list[Pair]:
+    for run in runs:
+        if not findings.read(run).has_result:
+            raise BadInput(f"{run.id} has no result yet; resume it first.")
+    return [_pair(*two) for two in combinations(runs, 2)]
+
+
+def table(pair: Pair) -> TextTable:
+    rows = []
+    for each in pair.differences:
+        style = ".1%" if each.percent else ".3f"
+        rows.append(
+            [
+                ", ".join(filter(None, (capitalised(each.measure), each.among))),
+                f"{each.patients:,}",
+                f"{each.first:{style}}",
+                f"{each.second:{style}}",
+                interval(each.difference, f"+{style}"),
+                f"{each.p_holm:.2g}",
+                each.reading,
+            ]
+        )
+    return TextTable(
+        ["Measure", "Patients", "First", "Second", "Difference (95% CI)", "Holm p", ""], rows
+    )
+
+
+def _pair(first: Run, second: Run) -> Pair:
+    both = findings.read(first), findings.read(second)
+    a, b = pairing.load(first.inputs), pairing.load(second.inputs)
+    notes, differences, shared = list(_notes(*both)), [], 0
+    if a is None or b is None:
+        notes.append(
+            f"{first.id if a is None else second.id} keeps no results for each patient, so only "
+            "the gates are compared. Run its strict audit again here to pair them."
+        )
+    elif _outcomes(both[0]) != _outcomes(both[1]):
+        notes.append("The models have different classes, so only the gates are compared.")
+    else:
+        rows = pairing.pair(a, b)
+        shared = len(rows[0])
+        differences = (
+            _corrected(list(_differences(a, b, *rows, _outcomes(both[0])))) if shared else []
+        )
+        if shared < max(len(a.y), len(b.y)):
+            notes.append(
+                f"{shared:,} of the {len(a.y):,} and {len(b.y):,} test patients are in both. A "
+                "patient id pairs them where their values differ."
+            )
+    statuses = [{name: gate.status for name, gate in found.gates.items()} for found in both]
+    return Pair(
+        first=first.id,
+        second=second.id,
+        shared=shared,
+        verdicts=(both[0].verdict, both[1].verdict),
+        gates={n: (statuses[0].get(n), statuses[1].get(n)) for n in evidence.gates_in(both)},
+        differences=differences,
+        notes=notes,
+    )
+
+
+def _outcomes(found: Findings) -> list[str]:
+    """Empty for a binary model, whose labels may be spelt in any way."""
+    classes = found.subject.classes if found.subject else ()
+    return [labels.key(name) for name in classes] if len(classes) > 2 else []
+
+
+def _notes(first: Findings, second: Findings) -> Iterator[str]:
+    a, b = first.subject, second.subject
+    assert a is not None and b is not None
+    if abs(a.threshold - b.threshold) > 1e-9:
+        yield f"The thresholds differ: {a.threshold:.3g} and {b.threshold:.3g}."
+    if a.policy and b.policy and a.policy.gates != b.policy.gates:
+        yield "The gates' limits differ."
+    if (one := first.robust) and (two := second.robust):
+        budgets = first.budget_words(one.budget_sd), second.budget_words(two.budget_sd)
+        if budgets[0] != budgets[1]:
+            yield f"The attacks' budgets differ: {budgets[0]}, and {budgets[1]}."
+        if (one.method == "search") != (two.method == "search"):
+            yield "One model was attacked exactly and the other by search, which may find less."
+
+
+def _differences(
+    a: PatientResults, b: PatientResults, i: Ints, j: Ints, classes: list[str]
+) -> Iterator[Difference]:
+    y, said = a.y[i], (a.predicted[i], b.predicted[j])
+    risks = a.probabilities[i], b.probabilities[j]
+    outcomes = dict(enumerate(classes)) or {1: ""}
+    for k, name in outcomes.items():
+        cases, flagged = y == k, [each == k for each in said]
+        yield from _auroc(name, cases, risks[0][:, k], risks[1][:, k])
+        yield from _shares("sensitivity", name, *(each[cases] for each in flagged))
+        yield from _shares("specificity", name, *(~each[~cases] for each in flagged))
+        yield from _brier(name, *((cases - risk[:, k]) ** 2 for risk in risks))
+    right = a.right[i] & b.right[j]
+    for k, name in (
+        dict(enumerate(classes)) or {1: "rightly flagged", 0: "rightly cleared"}
+    ).items():
+        among = right & (y == k)
+        for each in _shares("share broken", name, a.broken[i][among], b.broken[j][among]):
+            yield each.model_copy(update={"lower_is_better": True})
+    grouped, rows = (a, i) if len(a.groups) else (b, j)
+    for group, members in zip(grouped.groups, grouped.members[rows].T, strict=True):
+        for k, name in outcomes.items():
+            among, who = members & (y == k), ", ".join(filter(None, (group, name)))
+            yield from _shares("sensitivity", who, *(each[among] == k for each in said))
+
+
+def _shares(measure: str, among: str, first: Flags, second: Flags) -> Iterator[Difference]:
+    """McNemar's exact test, with Bonett and Price's interval."""
+    if not len(first):
+        return
+    gained, lost = int((second & ~first).sum()), int((first & ~second).sum())
+    yield Difference(
+        measure=measure,
+        among=among,
+        patients=len(first),
+        first=first.mean(),
+        second=second.mean(),
+        difference=statistics.weighted_gain(gained, 1, lost, 1, len(first)),
+        p=stats.binomtest(gained, gained + lost).pvalue if gained + lost else 1,
+    )
+
+
+def _auroc(among: str, cases: Flags, first: Floats, second: Floats) -> Iterator[Difference]:
+    """DeLong's (1988) paired test."""
+    if min(cases.sum(), (~cases).sum()) < statistics.FEW:
+        return
+    one, two = (statistics.placements(risk[cases], risk[~cases]) for risk in (first, second))
+    error = (
+        sum(stats.sem(after - before) ** 2 for before, after in zip(one, two, strict=True)) ** 0.5
+    )
+    yield _normal("AUROC", among, len(cases), one[0].mean(), two[0].mean(), error)
+
+
+def _brier(among: str, first: Floats, second: Floats) -> Iterator[Difference]:
+    if len(first) >= statistics.FEW:
+        error = stats.sem(second - first)
+        found = _normal("Brier score", among, len(first), first.mean(), second.mean(), error)
+        yield found.model_copy(update={"lower_is_better": True})
+
+
+def _normal(
+    measure: str, among: str, patients: int, first: float, second: float, error: float
+) -> Difference:
+    gap = second - first
+    return Difference(
+        measure=measure,
+        among=among,
+        patients=patients,
+        first=first,
+        second=second,
+        difference=statistics.estimate(gap, gap - Z95 * error, gap + Z95 * error),
+        p=2 * stats.norm.sf(abs(gap) / max(error, 1e-7)),  # Rounding error is no difference.
+        percent=False,
+    )
+
+
+def _corrected(differences: list[Difference]) -> list[Difference]:
+    from statsmodels.stats.multitest import multipletests
+
+    adjusted = multipletests(np.array([each.p for each in differences]), method="holm")[1]
+    return [
+        d.model_copy(update={"p_holm": float(p)})
+        for d, p in zip(differences, adjusted, strict=True)
+    ]

@@ -1,0 +1,1 @@
+"""Threats that are reported beside the gates, and decide nothing."""
