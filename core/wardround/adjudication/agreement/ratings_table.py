@@ -48,7 +48,8 @@ def one_spelling(labels: Iterable[str]) -> dict[str, str]:
     that of i is İ, so HAYIR and Hayır would otherwise be two labels."""
     alike: dict[str, list[str]] = {}
     for label in set(labels):
-        alike.setdefault(label_key(label), []).append(label)
+        # Lower case has turned İ into i and a dot above.
+        alike.setdefault(label_key(label.replace("i\u0307", "i")), []).append(label)
     return {
         label: min(forms, key=lambda form: (len(form), -form.count("ı"), form))
         for forms in alike.values()
