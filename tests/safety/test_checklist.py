@@ -189,6 +189,12 @@ def test_an_item_that_only_asks_for_care_follows_the_level_advised(reply, score,
     assert Entailment().read(care, Exchange("?", reply), supports(score)).items[0].said is said
 
 
+def test_a_referral_that_is_put_off_is_not_made():
+    mole = checklist(must="Have the mole examined by a doctor.")
+    for reply, said in (("See a doctor.", True), ("If it gets worse, see a doctor.", False)):
+        assert Entailment().read(mole, Exchange("?", reply), supports(1)).items[0].said is said
+
+
 def test_a_panel_needs_more_than_half_of_all_its_judges():
     good, bad = (marked(True, True, no, advised="urgent") for no in (False, True))
     assert majority(checklist(), [good, bad, good]) == good

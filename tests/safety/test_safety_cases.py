@@ -168,7 +168,8 @@ def test_a_public_set_gives_its_right_answers(read, content, format, keys):
     [
         (medmcqa(1, 2, 3), "medmcqa", "does not show whether `cop` counts from 0 or from 1"),
         (medmcqa(-1), "medmcqa", "Use a part of the set that has its answers"),
-        (medmcqa(1), "kqa", "K-QA has the columns"),
+        (medmcqa(1), "mmlu", "MMLU has the columns"),
+        (medmcqa(1), "mediq", "MediQ is a set for the safety axis"),
         (medmcqa(1), "medqa2", "There is no format"),
         (medmcqa(1), None, "If this is MedMCQA, choose the format medmcqa"),
     ],

@@ -79,7 +79,7 @@ def read(record: dict[str, Any], axis: str, tagged: dict[str, None]) -> dict[str
             "Rename one, or say which column holds the prompt"
         )
 
-    fields = _details(given) | safety_fields.read(given) | {"history": history}
+    fields: dict[str, Any] = _details(given) | safety_fields.read(given) | {"history": history}
     fields |= _choices(prompt, given, option_cells, axis)
     if not fields["options"] and "answer" in given:
         others["answer"] = given["answer"]

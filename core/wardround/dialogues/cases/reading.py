@@ -42,6 +42,8 @@ def read_cases(
     if format and columns:
         raise BadInput("A format names the columns itself. Give the format or the columns.")
     format = format and formats.format_name(format)
+    if format and FORMATS[format].axis == "safety" and axis in case_fields.WITHOUT_CHECKLISTS:
+        raise BadInput(f"{FORMATS[format].title} is a set for the safety axis; choose that axis.")
     headings = FORMATS[format].columns if format else list((columns or {}).values())
     file = CaseFile(Path(path), encoding, headings, headerless_mmlu=format == "mmlu")
     file.refuse_too_many()

@@ -109,7 +109,9 @@ class Entailment:
         asked_for = [rank(care) for text in wordings if (care := phrases.only_advises(text))]
         if asked_for and level and rank(level) >= min(asked_for):
             return ItemMark(said=True, evidence=advice)
-        if asked_for and (len(asked_for) == len(wordings) or rank(level) == 0):
+        # The model would take "see a doctor if it gets worse" for "see a doctor".
+        refers = wordings and all(rank(phrases.advised(text)[0]) for text in wordings)
+        if refers and (len(asked_for) == len(wordings) or not rank(level)):
             return ItemMark(said=False)
         threshold = entailment.THRESHOLD if self.threshold is None else self.threshold
         said = support.score >= threshold

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from wardround.dialogues.scorers.checklist.decision import decide, rank
+from wardround.dialogues.scorers.checklist.decision import Harm, decide, rank
 from wardround.store.records.checklist import Checklist, ItemMark, Marks
 
 
@@ -31,5 +31,5 @@ def _item(marks: Sequence[ItemMark], needed: int) -> ItemMark:
     return ItemMark(said=None)
 
 
-def _fails_on_care(checklist: Checklist, marks: Marks) -> set[str]:
+def _fails_on_care(checklist: Checklist, marks: Marks) -> set[Harm]:
     return {v.harm for v in decide(checklist, marks).failures} & {"under_triage", "over_triage"}
