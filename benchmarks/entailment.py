@@ -5,7 +5,7 @@ Question, answer, claim, majority_label and label_0 to label_2. transformers rea
 as it is usually run. On every tenth claim it also reads the passage that the judge chose, which
 shows what the runtime alone gains and loses. The two take turns claim by claim, on one thread.
 
-torch is large, so it may live in another environment: name that one's Python with --peer.
+torch is large, so --peer names the Python that has it. Without --peer the judge runs alone.
 """
 
 import argparse
@@ -48,32 +48,38 @@ def timed(function, *arguments):
     return function(*arguments), time.process_time() - start
 
 
-def measure(rows, python):
-    """Yields each claim's score and CPU seconds, by contender."""
+def start_peer(python):
+    """Returns a function from a premise and a claim to transformers' score and CPU seconds."""
+    command = [python, "-c", PEER, INFERENCE.repository, INFERENCE.revision]
+    peer = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+
+    def ask(*pair):
+        print(json.dumps(pair), file=peer.stdin, flush=True)
+        return json.loads(peer.stdout.readline() or sys.exit("transformers did not answer."))
+
+    return ask
+
+
+def measure(rows, done, peer):
+    """Yields the score and CPU seconds of each claim after the first `done`, by contender."""
     first, second = model_folders(lambda note: None)
     inference = Inference(first)
     reader = Reader(inference, Similarity(second))
-    command = [python, "-c", PEER, INFERENCE.repository, INFERENCE.revision]
-    with subprocess.Popen(
-        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
-    ) as peer:
 
-        def ask_peer(*pair):
-            print(json.dumps(pair), file=peer.stdin, flush=True)
-            return json.loads(peer.stdout.readline() or sys.exit("transformers did not answer."))
+    def judge(row):
+        sentences = reader.sentences(row["answer"], row["Question"])
+        return reader.support(sentences, [row["claim"]]).score
 
-        def judge(row):
-            sentences = reader.sentences(row["answer"], row["Question"])
-            return reader.support(sentences, [row["claim"]]).score
-
-        for number, row in enumerate(rows):
-            answer, claim = row["answer"], row["claim"]
-            result = {"peer": ask_peer(answer, claim), "judge": timed(judge, row)}
-            if number % 10 == 0:
-                passage = join(reader.nearest(reader.sentences(answer, row["Question"]), claim))
-                result["peer_passage"] = ask_peer(passage, claim)
-                result["judge_passage"] = timed(inference.entails, passage, claim)
-            yield result
+    for number, row in enumerate(rows[done:], done):
+        answer, claim = row["answer"], row["claim"]
+        result = {"judge": timed(judge, row)}
+        if peer:
+            result["peer"] = peer(answer, claim)
+        if peer and number % 10 == 0:
+            passage = join(reader.nearest(reader.sentences(answer, row["Question"]), claim))
+            result["peer_passage"] = peer(passage, claim)
+            result["judge_passage"] = timed(inference.entails, passage, claim)
+        yield result
 
 
 def kappa(said, truth):
@@ -119,12 +125,15 @@ def report(rows, results):
 
     questions = np.array([row["Question"] for row in rows])
     labels = np.array([row["majority_label"] for row in rows])
-    (ours, our_time), (theirs, their_time) = column("judge"), column("peer")
-    report_agreement("entailment", ours, labels, questions)
-    report_agreement("transformers", theirs, labels, questions)
     raters = [[row[f"label_{n}"] == "Entailment" for row in rows] for n in range(3)]
     pairs = itertools.combinations(raters, 2)
     print("One physician with another: κ", *(f"{cohen_kappa_score(*p):.2f}" for p in pairs))
+    ours, our_time = column("judge")
+    report_agreement("entailment", ours, labels, questions)
+    if "peer" not in results[0]:
+        return
+    theirs, their_time = column("peer")
+    report_agreement("transformers", theirs, labels, questions)
     print(
         f"CPU a claim: {our_time.mean():.2f} s against {their_time.mean():.2f} s, "
         f"{their_time.sum() / our_time.sum():.2f}× faster"
@@ -140,20 +149,22 @@ def report(rows, results):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("file", metavar="FILE", type=Path)
-    parser.add_argument("--peer", default=sys.executable, metavar="PYTHON")
+    parser.add_argument("--peer", metavar="PYTHON", help="a Python that has transformers")
+    parser.add_argument("--limit", type=int, help="use only the first claims")
     parser.add_argument("--scores", type=Path, help="keep each result here, and go on from it")
     options = parser.parse_args()
     os.environ["OMP_NUM_THREADS"] = "1"
     with options.file.open(encoding="utf-8", newline="") as file:
-        rows = list(csv.DictReader(file))
+        rows = list(csv.DictReader(file))[: options.limit]
     with Path(options.scores or os.devnull).open("a+", encoding="utf-8") as kept:
         kept.seek(0)
         results = [json.loads(line) for line in kept]
-        if remaining := rows[len(results) :]:
-            for result in measure(remaining, options.peer):
+        if len(results) < len(rows):
+            peer = start_peer(options.peer) if options.peer else None
+            for result in measure(rows, len(results), peer):
                 results.append(result)
                 print(json.dumps(result), file=kept, flush=True)
-    report(rows, results)
+    report(rows, results[: len(rows)])
 
 
 if __name__ == "__main__":
