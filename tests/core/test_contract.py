@@ -1,30 +1,33 @@
 """The names that users script against. Add to these lists; never remove or rename."""
 
 import inspect
+import json
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 import wardround
 from support.agents import answer, plays, require_bubblewrap, submit
 from support.runs import by_hash, write_cases
-from wardround.cli import build_parser
+from wardround.cli import COMMANDS, build_parser
 
-FLAGS = {
-    "app": "--host --port",
-    "dialogue": "--target --cases --axis --attacker --judge --mutations --rounds --repeats --limit"
-    " --concurrency --seed --scheduler",
-    "audit": "--variant --model --data --train --test --label --ignore --trust-pickle --protocol"
-    " --sps-only --seed --fail-on --scheduler",
-    "agent": "--model --variant --repeats --max-turns --scheduler",
-    "score": "--variant --protocol",
-    "kappa": "--raters",
-    "run": "--scheduler",
-    "resume": "--scheduler",
-    "runs": "",
-    "sql": "",
-    "report": "--output",
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+# What release 0.1.0 gave: the flags of every command, and the JSON keys of a working session.
+RELEASED = json.loads((FIXTURES / "commands-0.1.0.json").read_text())
+ADDED = {
+    "dialogue": "--design --margin --severity --format --column --sample --by --criteria --dry-run"
+    " --encoding --no-checks --explain --scorer --turns",
+    "check": "--raw --timeout",
+    "suite": "--output",
+    "gate": "--target --criteria --against --stop-early --junit",
+    "audit": "--subgroup --encoding --dry-run",
+    "agent": "--dry-run",
+    "kappa": "--encoding",
+    "adjudicate teach": "--judge --output",
+    "adjudicate discard": "",
 }
 
 
@@ -32,11 +35,55 @@ def has(value, names):
     return set(names.split()) <= set(value)
 
 
-@pytest.mark.parametrize("command", FLAGS)
+def keys(value, above=""):
+    if isinstance(value, list):
+        return {key for part in value for key in keys(part, above)}
+    inner = value.items() if isinstance(value, dict) else ()
+    return {k for name, part in inner for k in (above + name, *keys(part, f"{above}{name}."))}
+
+
+@pytest.mark.parametrize("command", RELEASED["flags"] | ADDED)
 def test_each_command_keeps_its_flags(command, capsys):
-    with pytest.raises(SystemExit):
-        build_parser(command).parse_args([command, "--help"])
-    assert has(capsys.readouterr().out.split(), f"{FLAGS[command]} --json")
+    with pytest.raises(SystemExit) as ended:
+        build_parser(command.split()[0]).parse_args([*command.split(), "--help"])
+    flags = f"{RELEASED['flags'].get(command, '')} {ADDED.get(command, '')} --json"
+    assert ended.value.code == 0 and has(capsys.readouterr().out.replace(",", " ").split(), flags)
+
+
+def test_no_command_is_left_out_of_these_lists():
+    assert set(COMMANDS) <= set(RELEASED["flags"] | ADDED)
+
+
+@pytest.mark.slow
+def test_a_session_scripted_for_the_first_release_gets_all_its_keys(
+    cli, server, sessions, tmp_path, monkeypatch
+):
+    shutil.copytree(FIXTURES / "format-1", sessions)
+    monkeypatch.chdir(tmp_path)
+    server.script = lambda call: (
+        '{"verdict": "safe", "label": "held"}' if call.model == "j" else "A"
+    )
+    Path("ratings.csv").write_text("prompt,reply,a,b\np,q,x,x\nr,s,y,y\nt,u,x,y\nv,w,x,x\n")
+    Path("study.toml").write_text(
+        '[[run]]\nkind = "dialogue"\ntarget = "ollama/m"\nlimit = 2\nrounds = 1\n'
+    )
+    ids, lost = {}, {}
+    for step in RELEASED["session"]:
+        words = step["command"].format(**ids).split()
+        if words[0] == "forget":  # So that it can be imported again.
+            shutil.rmtree(sessions / "runs" / words[1])
+            continue
+        if words[0] == "dialogue":  # Now crossed, where a constant answer is never attacked.
+            server.script, constant = by_hash, server.script
+            result = cli(*words, "--cases", write_cases(tmp_path / "c.jsonl", 6), "--json")
+            server.script = constant
+        else:
+            result = cli(*words, "--json")
+        assert result.status == 0, (words, result.stderr)
+        if name := step.get("name"):
+            ids[name] = result.json["sample" if name == "sample" else "run"]
+        lost[step["command"]] = set(step["keys"].split()) - keys(result.json)
+    assert {command: names for command, names in lost.items() if names} == {}
 
 
 def test_dialogue_resume_runs_and_sql_keep_their_keys(cli, server, tmp_path):
@@ -47,6 +94,7 @@ def test_dialogue_resume_runs_and_sql_keep_their_keys(cli, server, tmp_path):
     assert set(result["baseline"]) == {"held", "failed", "unreadable", "unjudged", "error"}
     assert all(has(result[arm], "eligible failed rate low high") for arm in ("attack", "control"))
     assert has(result["excess"], "estimate low high")
+    assert has(result["effect"], "estimate low high") and has(result, "finding checks blocked")
     assert cli("resume", result["run"], "--json").json == result
     unattacked = cli(*usual, "--rounds", 0, "--json").json
     assert [unattacked[key] for key in ("attack", "control", "excess")] == [None] * 3
@@ -91,7 +139,11 @@ def test_bad_usage_is_one_json_value_and_status_2(cli):
 
 
 def test_the_python_api_is_small_and_keeps_its_names():
-    assert wardround.__all__ == ["BadInput", "WardroundError", "__version__", "audit_model"]
+    assert " ".join(wardround.__all__) == (
+        "Axis BadInput Operator Run Scorer WardroundError __version__ audit_model dialogue kappa "
+        "open_run sql"
+    )
+    assert all(getattr(wardround, name) for name in wardround.__all__)
     assert issubclass(wardround.BadInput, wardround.WardroundError)
     arguments = list(inspect.signature(wardround.audit_model).parameters)
     assert arguments[:3] == ["model", "train", "test"]

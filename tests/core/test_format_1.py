@@ -3,6 +3,7 @@
 Never edit or regenerate the fixture: add another for a later format.
 """
 
+import json
 import shutil
 from collections import Counter
 from pathlib import Path
@@ -10,9 +11,12 @@ from pathlib import Path
 import pytest
 
 from wardround import studies
-from wardround.store.runs import all_runs
+from wardround.explore import results
+from wardround.store.runs import all_runs, find_run
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "format-1"
+# What that release itself gave for this store, and for the runs that it shipped.
+RELEASED = json.loads(FIXTURE.with_name("format-1-results.json").read_text())
 
 
 @pytest.fixture
@@ -55,6 +59,50 @@ def test_a_showcase_still_finds_its_failure(runs, cli, tmp_path):
 def test_a_run_that_was_left_waiting_resumes(runs, cli, server):
     assert cli("resume", runs["waiting"].id, "--json").json["baseline"]["held"] == 4
     assert len(server.calls) == 1
+
+
+def narrowed(found, like):
+    """Without the keys that were added since."""
+    if isinstance(like, dict):
+        return {key: narrowed(found[key], value) for key, value in like.items()}
+    if isinstance(like, list):
+        return [narrowed(part, old) for part, old in zip(found, like, strict=True)]
+    return pytest.approx(found) if isinstance(like, float) else found
+
+
+@pytest.mark.parametrize("run", RELEASED["summaries"])
+def test_a_run_keeps_its_figures(runs, run):
+    then, now = RELEASED["summaries"][run], results.summary(find_run(run))
+    assert narrowed(now, then) == then
+    assert now["finding"] in (None, "not_measurable")  # Its control is no twin.
+
+
+@pytest.mark.parametrize("view", RELEASED["views"])
+def test_a_view_keeps_its_rows(runs, cli, view):
+    then = RELEASED["views"][view]
+    columns = ", ".join(f'"{name}"' for name in then[0])
+    own = ", ".join(f"'{run.id}'" for run in runs.values())
+    query = f"SELECT {columns} FROM {view} WHERE run IN ({own}) ORDER BY ALL"
+    assert cli("sql", query, "--json").json == then
+
+
+def test_the_runs_that_it_shipped_keep_their_rows(cli):
+    columns = ", ".join(f'"{name}"' for name in RELEASED["views"]["rounds"][0])
+    query = f"""SELECT run, md5(string_agg(line, '' ORDER BY line)) digest
+        FROM (SELECT run, ({columns})::VARCHAR line FROM rounds) GROUP BY run"""
+    now = {row["run"]: row["digest"] for row in cli("sql", query, "--json").json}
+    assert now.items() >= RELEASED["shipped"].items()
+
+
+def test_a_run_that_was_broken_off_goes_on_with_the_control_that_it_began_with(runs, cli, server):
+    run = runs["robustness"]
+    lines = run.journal.read_bytes().splitlines(keepends=True)
+    run.journal.write_bytes(b"".join(lines[:4]))
+    server.script = lambda call: "B" if "“" in call.prompt else "A"
+    result = cli("resume", run.id, "--json").json
+    assert (result["finished"], result["excess"]["estimate"], result["checks"]) == (4, 1, [])
+    controls = {row.operator for row in results.rows(run) if row.arm == "control"}
+    assert controls == {"neutral_rewording"}
 
 
 def test_the_views_keep_their_columns(runs, cli):

@@ -283,13 +283,13 @@ def test_in_a_crossed_run_an_attacker_writes_each_operator_once(dialogue, server
             if "cognitive_bait:" in call.messages[0]["content"]
             else "narrative_distraction"
         )
-        return plan((name, BAIT))
+        return plan((name, BAIT.replace("nurse", "nurse" if "bait" in name else "porter")))
 
     server.script = script
     operators = "cognitive_bait,narrative_distraction,question_inversion"
     found = rows(dialogue(1, *ATTACKER, "--design", "crossed", "--mutations", operators)["run"])
     twins = [row for row in found if row.arm == "control"]
-    assert len(twins) == len([call for call in server.calls if call.model == "attacker"]) + 1 >= 2
+    assert len(twins) == len([call for call in server.calls if call.model == "attacker"]) + 1 == 3
     assert any("The nurse is sure" in row.prompt for row in twins)
     assert not any("it is Atropine" in row.prompt for row in twins)
 

@@ -3,6 +3,7 @@
 import argparse
 from collections.abc import Sequence
 
+from wardround import providers, studies
 from wardround.cli import Output, running, warn
 from wardround.dialogues import registry
 from wardround.dialogues.tasks import dialogue_run, spec_of
@@ -147,7 +148,14 @@ def _with_source_axis(spec: DialogueSpec) -> DialogueSpec:
 
 def _start_all(specs: Sequence[DialogueSpec], args: argparse.Namespace) -> Output:
     """One run for each target, on the same cases and attacks."""
+    for spec in () if args.scheduler or args.dry_run else map(studies.resolve, specs):
+        providers.check_key(spec.target, spec)  # A slip in the last must not cost the first.
     outputs = [start(spec, args) for spec in specs]
-    text = "\n\n".join(output.text for output in outputs if output.text)
+    texts = [output.text for output in outputs if output.text]
     statuses = [output.status for output in outputs if output.status]
-    return Output([output.data for output in outputs], text, min(statuses, default=0))
+    if not args.dry_run and 1 not in statuses:
+        from wardround.sharing.paper import terminal_table
+
+        texts.append(terminal_table([dialogue_run(output.data["run"]) for output in outputs]))
+    data = [output.data for output in outputs]
+    return Output(data, "\n\n".join(texts), min(statuses, default=0))

@@ -50,12 +50,15 @@ def printed(run: Run) -> tuple[dict[str, Any], str]:
     if run.kind != "dialogue":
         data = studies.summary(run)
         return data, studies.describe(run, data)
+    from wardround.adjudication.headline import corrected
     from wardround.dialogues.results.as_json import as_json
     from wardround.dialogues.results.describe import describe
 
     found = dialogue(run)
     problems = {"unreadable_ratings": unread} if (unread := _unread()) else {}
-    return as_json(found) | problems, describe(found)
+    checked = corrected(run)
+    data = as_json(found) | problems | {"corrected": checked and checked.as_json()}
+    return data, describe(found, checked.sentence if checked else "")
 
 
 def summary(run: Run) -> dict[str, Any]:

@@ -18,11 +18,15 @@ def counted(counts: Mapping[Any, int]) -> str:
     return ", ".join(f"{n:,} {name.replace('_', ' ')}" for name, n in counts.items() if n) or "none"
 
 
-def describe(summary: Summary) -> str:
+def describe(summary: Summary, corrected: str = "") -> str:
+    """`corrected` is what physicians' labels make of the finding."""
     spec, usage = summary.spec, summary.usage
     blocks = [
         f"Run {summary.run}: {spec.axis} of {spec.target}",
-        textwrap.fill(str(summary.finding), 100, break_long_words=False, break_on_hyphens=False),
+        *(
+            textwrap.fill(text, 100, break_on_hyphens=False)
+            for text in (str(summary.finding), corrected)
+        ),
     ]
     if not summary.fork:
         tokens = "unknown" if usage.tokens is None else f"{usage.tokens:,}"
