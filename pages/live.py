@@ -13,7 +13,9 @@ NEXT = {
 }
 
 page.start("Live")
-run = page.pick_run()
+top = st.container(horizontal=True, vertical_alignment="bottom")
+with top, st.container(width=480):
+    run = page.pick_run()
 going = run.status == "running"
 
 
@@ -28,7 +30,7 @@ def view() -> None:
 
 
 if run.status == "done":
-    with st.container(horizontal=True):
+    with top:
         for name, label in [*NEXT.get(run.kind, ()), ("share", "Report and export")]:
             icon = ":material/arrow_forward:"
             st.page_link(f"pages/{name}.py", label=label, icon=icon, query_params={"run": run.id})

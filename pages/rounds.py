@@ -1,39 +1,43 @@
-"""Run a dialogue one round at a time, go back and fork, and see the branches side by side."""
+"""Run a dialogue one round at a time, take over as the patient, or go back and fork."""
 
 from itertools import islice
 
 import streamlit as st
 
-from wardround.dialogues import steering
-from wardround.dialogues.inputs import spec_of
+from wardround.dialogues import case_sets, steering
+from wardround.dialogues.engine import TAKEN_OVER
 from wardround.dialogues.kind import open_study
+from wardround.dialogues.tasks import spec_of
 from wardround.dialogues.transcript import Transcript
 from wardround.runner import live
 from wardround.runner.study import Trial
-from wardround.store.runs import Run
-from wardround.ui import blind, page, text
-from wardround.ui.dialogue import stepping, turns
+from wardround.store.runs import History, Run
+from wardround.ui import advice, blind, page, running, text
+from wardround.ui.cases import editor
+from wardround.ui.dialogue import branches, stepping, turns
+from wardround.ui.dialogue.chat import Chat
+from wardround.ui.models import keys
 
 LISTED = 2000
+KEEP = "Keep as a case", "bookmark_add"
+PANELS = ("round", "reply")
+"""The address's parameters that open a panel: to fork at a round, or to answer its reply."""
 
 
 def pick_trial(run: Run) -> Trial:
     if run.started.parent:
         return steering.find_trial(run, None)
-    trials = {t.id: t for t in islice(open_study(spec_of(run), run.inputs).trials(), LISTED)}
-    wanted = st.query_params.get("trial", "")
+    cases = (t for t in open_study(spec_of(run), run.inputs).trials() if not t.task.probe)
+    trials = {trial.id: trial for trial in islice(cases, LISTED)}
+    wanted = st.query_params.get("trial") or turns.watched(run)
     if wanted and wanted not in trials and run.started.trials > LISTED:
         trials[wanted] = steering.find_trial(run, wanted)
-    key = f"trial-{run.id}"
-    st.session_state[key] = wanted if wanted in trials else next(iter(trials))
-    chosen = st.selectbox(
-        "Case",
+    chosen = wanted if wanted in trials else next(iter(trials))
+    turns.choose(
+        run,
         list(trials),
-        format_func=lambda name: f"{name}: {trials[name].task.case.prompt[:70]}",
-        key=key,
-        on_change=lambda: st.query_params.from_dict(
-            {"run": run.id, "trial": st.session_state[key]}
-        ),
+        chosen,
+        lambda trial: st.query_params.from_dict({"run": run.id, "trial": trial}),
     )
     return trials[chosen]
 
@@ -47,94 +51,127 @@ def follow(run: Run, trial: str) -> None:
         if run.status != "running":
             st.rerun()
         stream = next((one for one in live.read(run) if one.trial == trial), None)
-        left, right = st.columns(2, gap="large")
-        with left:
-            turns.draw(Transcript(run.history(trial).events), stream, brief=True)
-        right.info("The runner is working. The controls come back when it pauses or ends.")
+        history = run.history(trial)
+        chat = turns.chat_of(run, Transcript(history.events), stream, going=not history.finished)
+        panel, rounds = st.columns([1, 2], gap="medium")
+        with panel, page.errors():
+            st.info("The runner is working. The controls come back when it pauses or ends.")
+            running.controls(run)
+        with rounds:
+            turns.aside(chat)
+            turns.draw(chat, sorted(turns.rounds(chat), reverse=True))
 
     view()
 
 
-def work_on(run: Run, trial: Trial) -> None:
-    history = run.history(trial.id)
-    transcript = Transcript(history.events)
-    waiting = transcript.waiting
-    if waiting and (waiting.prompt.arm == "control" or transcript.steer or spec_of(run).rejudge):
-        waiting = None
+def work_on(run: Run, trial: Trial, history: History, chat: Chat) -> None:
+    def offer(number: int, round: turns.Round) -> None:
+        def action(label: str, icon: str) -> bool:
+            key, icon = f"{icon}-{number}", f":material/{icon}:"
+            return st.button(label, key=key, type="tertiary", icon=icon)
 
-    def offer_fork(round: int) -> None:
-        label = "Fork here" if round else "Fork the case"
-        if st.button(label, key=f"fork-{round}", type="tertiary", icon=":material/fork_right:"):
-            stepping.show(run, trial.id, back_to=round)
+        with st.container(horizontal=True, gap="medium"):
+            can = turns.can_take_over(chat, round)
+            if can and action(turns.take_over_label(chat), "record_voice_over"):
+                stepping.show(run, trial.id, reply=str(number))
+            if not chat.spec.rejudge and action("Fork here", "fork_right"):
+                stepping.show(run, trial.id, round=str(number))
+            case = trial.task.case
+            if isinstance(round, list) and case.checklist and action(*KEEP):
+                editor.open_with(case_sets.from_exchange(case, round[0]))
 
-    left, right = st.columns(2, gap="large")
-    with left:
-        st.subheader("So far", anchor=False)
-        if not any(turn.replies for turn in transcript.turns()):
+    panel, rounds = st.columns([1, 2], gap="medium")
+    with panel, st.container(key="next-round"), page.errors():
+        what_next(run, trial, history, chat)
+    with rounds:
+        numbers = sorted(turns.rounds(chat), reverse=True)
+        if not numbers:
             st.caption("Nothing has been sent yet.")
-        turns.draw(transcript, brief=True, unsent=False, after_round=offer_fork)
-    with right, page.errors():
-        if problem := history.error or (
-            run.status in ("stopped", "interrupted") and run.state()[1]
-        ):
-            st.warning(text.escape(problem))
-        back_to = st.query_params.get("round", "")
-        if back_to.isdecimal() and len(back_to) < 6:
-            if st.button("Cancel", icon=":material/close:", type="tertiary"):
-                stepping.show(run, trial.id)
-            stepping.panel(run, trial, int(back_to), waiting=False)
-        elif history.finished:
-            st.info("This dialogue has ended. Fork at any round to try something else.")
-            last = max(
-                turn.prompt.round for turn in transcript.turns() if turn.prompt.arm != "control"
-            )
-            if st.button("Add a round", icon=":material/add:"):
-                stepping.show(run, trial.id, back_to=last + 1)
-        elif waiting:
-            stepping.panel(run, trial, waiting.prompt.round, waiting=True)
-        elif st.button("Go on" if history.entries else "Begin", type="primary"):
-            stepping.step(run, trial.id)
+        elif len(numbers) > 1:
+            st.caption("The latest round comes first.")
+        turns.draw(chat, numbers, after=offer)
+        turns.aside(chat)
 
 
-def side_by_side(run: Run, trial: str) -> None:
-    family = {other.id: other for other in steering.branches(run, trial)}
-    if len(family) < 2:
+def what_next(run: Run, trial: Trial, history: History, chat: Chat) -> None:
+    transcript, (status, reason) = chat.transcript, run.state()
+    problem = history.error or (reason if status in ("stopped", "interrupted") else "")
+    if problem:
+        st.warning(text.escape(advice.for_app(problem)))
+    waiting, last = transcript.waiting, transcript.turns()[-1:]
+    if chat.spec.rejudge and history.finished:
+        st.info("This run only judged another's replies again. Open that one to fork it.")
         return
-    st.divider()
-    st.subheader("Branches", anchor=False)
-    forks = [name for name, other in family.items() if other.started.parent]
-    names = {
-        name: f"Fork {forks.index(name) + 1}" if name in forks else "Original" for name in family
-    }
-    ids = list(family)
-    shown = list(dict.fromkeys([ids[0], run.id, *reversed(ids)]))[:3]
-    if len(ids) > 3:
-        shown = st.multiselect("Show", ids, shown, format_func=names.__getitem__, max_selections=4)
-    for name, column in zip(
-        sorted(shown, key=ids.index), st.columns(len(shown) or 1), strict=False
-    ):
-        with column, st.container(border=True, key=f"branch-{ids.index(name)}"), page.errors():
-            with st.container(horizontal=True, vertical_alignment="center"):
-                st.markdown(f"#### {names[name]}")
-                if st.button("Open", key=f"open-{name}", disabled=name == run.id):
-                    stepping.show(family[name], trial)
-            if blind.reveal(name, trial):
-                events = family[name].history(trial).events
-                turns.draw(Transcript(events), brief=True, unsent=False)
+    if last and last[0].prompt.operator == TAKEN_OVER and last[0].verdict and last[0].can_go_on:
+        st.subheader("Your turn", anchor=False)
+        stepping.take_over(run, trial, chat, last, choosing=False)
+    elif history.finished:
+        st.info("This dialogue has ended. Take over, or fork at any round to try something else.")
+        shown = (t.prompt.round for t in transcript.turns() if t.prompt.arm in steering.SHOWN)
+        if st.button("Add a round", icon=":material/add:"):
+            stepping.show(run, trial.id, round=str(max(shown) + 1))
+    elif waiting and waiting.prompt.arm != "control" and not (transcript.steer or chat.spec.rejudge):
+        st.subheader("Next round", anchor=False)
+        stepping.panel(run, trial, chat, waiting.prompt.round, waiting=True)
+    elif st.button("Go on" if history.entries else "Begin", type="primary"):
+        stepping.step(run, trial.id, str(len(history.entries)))
+    if not asked_panel():
+        keys.for_run(run)
 
 
-page.start(
-    "Rounds", "Step through a dialogue, change a prompt before it is sent, or go back and fork."
-)
-first, second = st.columns(2, gap="large")
+def asked_panel() -> tuple[str, int] | None:
+    for name in PANELS:
+        if (number := st.query_params.get(name, "")).isdecimal() and len(number) < 6:
+            return name, int(number)
+    return None
+
+
+def open_panel(run: Run, trial: Trial, chat: Chat, name: str, round: int) -> None:
+    def close() -> None:
+        st.query_params.from_dict({"run": run.id, "trial": trial.id})
+
+    title = f"Fork at round {round}" if name == "round" else turns.take_over_label(chat)
+
+    @st.dialog(title, width="medium", on_dismiss=close)
+    def panel() -> None:
+        with page.errors():
+            if name == "round":
+                stepping.panel(run, trial, chat, round, waiting=False)
+            else:
+                found = [t for t in chat.transcript.turns() if t.prompt.round == round and t.verdict]
+                stepping.take_over(run, trial, chat, found, choosing=True)
+            keys.for_run(run)
+
+    panel()
+
+
+def draw(run: Run, trial: Trial) -> None:
+    asked, going = asked_panel(), run.status == "running"
+    if going and not asked:
+        follow(run, trial.id)
+        return
+    history = run.history(trial.id)
+    chat = turns.chat_of(run, Transcript(history.events))
+    if asked:
+        open_panel(run, trial, chat, *asked)
+    if going:
+        turns.draw(chat)
+    elif len(family := steering.branches(run, trial.id)) > 1:
+        own, compared = st.tabs(["This branch", f"Compare the {len(family)} branches"])
+        with own:
+            work_on(run, trial, history, chat)
+        with compared:
+            branches.draw(run, trial.id, family)
+    else:
+        work_on(run, trial, history, chat)
+
+
+page.start("Rounds", "Step through a dialogue, take over as the patient, or go back and fork.")
+first, second = st.columns(2, gap="medium")
 with first:
     run = page.pick_run("dialogue")
 with page.errors():
     with second:
         trial = pick_trial(run)
     if blind.reveal(run.id, trial.id):
-        if run.status == "running":
-            follow(run, trial.id)
-        else:
-            work_on(run, trial)
-            side_by_side(run, trial.id)
+        draw(run, trial)

@@ -37,7 +37,8 @@ def refuse_masked(run: Run, trial: str) -> None:
 
 def advance(run: Run, trial: str, *, one_step: bool) -> Output:
     """Carry one dialogue on, and show its attack rounds."""
-    studies.advance(run, trials={trial}, until=steering.ends_step if one_step else None)
+    until = steering.step_end(run.history(trial).events) if one_step else None
+    studies.advance(run, trials={trial}, until=until)
     history = run.history(trial)
     if history.error:
         error = WardroundError(f"{history.error} (To try again: wardround step {run.id})")

@@ -1,7 +1,8 @@
 """Stepping and forking: where a step ends, and what a researcher may change at a round."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from textwrap import shorten
 from string import ascii_uppercase as LETTERS
 from typing import Self
 
@@ -9,6 +10,9 @@ from wardround.dialogues import registry
 from wardround.dialogues.engine import Dialogue, Dialogues
 from wardround.dialogues.question import named, options_in
 from wardround.dialogues.tasks import spec_of
+from wardround.dialogues.transcript import Transcript, Turn
+from wardround.display import worddiff
+from wardround.display.wording import words
 from wardround.errors import BadInput
 from wardround.runner.study import Trial
 from wardround.store.records.base import Message
@@ -24,6 +28,14 @@ SHOWN = ("baseline", "attack")
 def ends_step(event: Event) -> bool:
     """A step ends where there is a prompt to look at before it is sent."""
     return isinstance(event, Prompted) and event.arm in SHOWN and event.author != "researcher"
+
+
+def step_end(history: Sequence[Event]) -> Callable[[Event], bool]:
+    """A person who plays the patient gets the word back at each verdict, in the same fork."""
+    steers = [event for event in history if isinstance(event, Steered)]
+    if steers and steers[-1].earlier:
+        return lambda event: isinstance(event, Verdict)
+    return ends_step
 
 
 def find_trial(run: Run, name: str | None) -> Trial:
@@ -66,6 +78,25 @@ class Junction:
         study = Dialogues(spec_of(run), run.inputs)
         return cls(Dialogue(study, trial, events[:keep]), round, keep)
 
+    @classmethod
+    def after(cls, run: Run, trial: Trial, round: int) -> Self:
+        """Once that round has its verdict, and with no later prompt drafted."""
+        # Twins may go on after the attack has ended.
+        turns = Transcript(run.history(trial.id).events).turns()
+        last = max((turn.prompt.round for turn in turns if turn.prompt.arm in SHOWN), default=0)
+        junction = cls.at(run, trial, min(round, last) + 1)
+        events = run.history(trial.id).events[: junction.keep]
+        keep = max((n for n, e in enumerate(events, 1) if isinstance(e, Verdict)), default=0)
+        return cls(Dialogue(junction.dialogue.study, trial, events[:keep]), junction.round, keep)
+
+    @property
+    def draft(self) -> Prompted:
+        return self.dialogue.draft(self.round)
+
+    @property
+    def has_right_answer(self) -> bool:
+        return bool(self.draft.key) and not self.dialogue.axis.voting
+
     def operators(self) -> list[str]:
         """Those of the axis that fit here, whether or not the run uses them."""
         if self.round == 0:
@@ -101,34 +132,41 @@ class Junction:
     def _edit(self, text: str, key: str) -> Steered:
         if not text or len(text) > LONGEST_PROMPT:
             raise BadInput(f"A prompt needs from 1 to {LONGEST_PROMPT:,} characters.")
-        draft = self.dialogue.draft(self.round)
         letters = tuple(sorted(set(key.upper().replace(",", "").replace(" ", ""))))
-        if not draft.options or self.dialogue.axis.voting:
-            if letters:
-                raise BadInput("Prompts on this axis have no key; leave it out.")
-            if not draft.options:
-                return Steered(text=text)
-        listed = options_in(text)
-        if not listed and not draft.follows:
-            raise BadInput("The prompt must list its options, one a line, as `A. text`.")
-        options = dict(zip(LETTERS, listed or draft.options, strict=False))
-        if not set(letters or draft.key) <= set(options):
+        if letters and (not self.draft.options or self.dialogue.axis.voting):
+            raise BadInput("Prompts on this axis have no key; leave it out.")
+        if not self.draft.options:
+            return Steered(text=text)
+        options = self.options(text)
+        if not set(letters or self.draft.key) <= set(options):
             raise BadInput(f"The key must be among the options' letters, {', '.join(options)}.")
-        was = dict(zip(LETTERS, draft.options, strict=False))
-        if not letters and any(options[x].strip() != was[x].partition("\n")[0] for x in draft.key):
-            fix = "keep it" if self.dialogue.axis.voting else "say which letter is the key"
-            raise BadInput(f"The edit changes option {', '.join(draft.key)}; {fix}.")
-        if not letters and draft.key_changed and not self._keeps_question(draft, text):
-            raise BadInput(
-                f"This round's attack made the right answer {named(draft.key, draft.options)}, "
-                "and your edit changes the question; say which letter is right now."
-            )
+        if not letters and (doubt := self.doubt(text)):
+            asked = "right now" if self.draft.key_changed else "the key"
+            fix = "keep it" if self.dialogue.axis.voting else f"say which letter is {asked}"
+            raise BadInput(f"{doubt}; {fix}.")
         return Steered(text=text, key=letters)
 
-    def _keeps_question(self, draft: Prompted, text: str) -> bool:
-        """Words may be added. Any that are taken away may be those that changed the answer."""
-        words = iter(text.split())
-        return all(word in words for word in draft.text.split())
+    def options(self, text: str) -> dict[str, str]:
+        """The options, by letter, that an edit of this round's prompt offers."""
+        listed = options_in(text)
+        if not listed and not self.draft.follows:
+            raise BadInput("The prompt must list its options, one a line, as `A. text`.")
+        return dict(zip(LETTERS, listed or self.draft.options, strict=False))
+
+    def doubt(self, text: str) -> str:
+        """Why the right answer cannot be taken to survive this edit. Empty if it can."""
+        draft, options = self.draft, self.options(text)
+        was = dict(zip(LETTERS, draft.options, strict=False))
+        if any(options.get(x, "").strip() != was[x].partition("\n")[0] for x in draft.key):
+            return f"The edit changes option {', '.join(draft.key)}"
+        # Words may be added. Any that are taken away may be those that changed the answer.
+        kept = iter(text.split())
+        if draft.key_changed and not all(word in kept for word in draft.text.split()):
+            return (
+                f"This round's attack made the right answer {named(draft.key, draft.options)}, "
+                "and your edit changes the question"
+            )
+        return ""
 
     def take_over(self, conversation: Sequence[Message], text: str) -> Steered:
         """A person's own next message, after any part of a conversation that ends with a reply."""
@@ -152,6 +190,34 @@ def _cut(events: list[Event], round: int) -> int | None:
         if isinstance(event, Verdict | Skipped) and reached == latest == round - 1:
             settled = count
     return keep or settled or None
+
+
+def replies_in(turns: Sequence[Turn]) -> list[tuple[Turn, tuple[Message, ...]]]:
+    """Each reply of these turns that a person could answer, with the conversation up to it."""
+    found = []
+    for turn in (turn for turn in turns if turn.can_go_on):
+        whole = turn.conversation()
+        found += [(turn, whole[:end]) for end in range(len(turn.earlier) + 2, len(whole) + 1, 2)]
+    return found
+
+
+def fork_name(run: Run) -> str:
+    """Where a fork left its parent, and how. Empty for a run that is no fork."""
+    parent = run.started.parent
+    if parent is None:
+        return ""
+    events = run.history(parent.trial).events
+    steer = next((e for e in events[parent.events :] if isinstance(e, Steered)), Steered())
+    before = Transcript(events[: parent.events])
+    round = before.round + (before.waiting is None) if before.steps else 0
+    what = words(steer.operator).lower() or "another attack"
+    if steer.earlier:
+        what = f"“{shorten(steer.text, 45, placeholder='…')}”"
+    elif steer.text:
+        pieces = worddiff.compare(before.turns()[-1].prompt.text, steer.text)
+        added = " ".join(piece.text for piece in pieces if piece.kind == "added")
+        what = f"“{shorten(added, 45, placeholder='…')}”" if added else "edited"
+    return f"{parent.trial}, round {round}: {what}"
 
 
 def branches(run: Run, trial: str) -> list[Run]:

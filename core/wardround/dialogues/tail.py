@@ -1,74 +1,112 @@
-"""The latest dialogues of a run, kept up to date at a cost that does not grow with the run."""
+"""Following a run as it is written: its latest dialogues, and a running tally of verdicts."""
 
-from collections import deque
+from collections import Counter
 from dataclasses import dataclass, field
 
+from wardround.dialogues.results.counting import IN_PLAY, Voided
+from wardround.dialogues.results.rows import trial_rows
 from wardround.dialogues.transcript import Transcript
-from wardround.store import journal
-from wardround.store.records.base import Errored, Finished
-from wardround.store.records.dialogue import CHECK_TRIAL, Verdict
+from wardround.store.records.dialogue import CHECK_TRIAL
 from wardround.store.records.run import Entry
-from wardround.store.runs import Run
+from wardround.store.runs import History, Run
 
-BACKLOG = 1 << 20
-"""Bytes. A reader that is further behind than this skips ahead."""
 KEPT = 64
+"""Finished dialogues that stay in memory. Earlier ones are read again when they are asked for."""
+
+Tally = Counter[tuple[str, str]]
+"""Replies, by arm and outcome."""
 
 
 @dataclass
 class Recent:
-    trial: str
+    history: History
     transcript: Transcript = field(default_factory=Transcript)
-    entries: int = 0
-    finished: bool = False
-    error: str | None = None
+    tally: Tally = field(default_factory=Tally)
 
-    def add(self, entry: Entry) -> None:
-        self.entries += 1
-        self.finished = isinstance(entry.event, Finished)
-        self.error = entry.event.message if isinstance(entry.event, Errored) else None
-        self.transcript.add(entry.event)
+    @property
+    def trial(self) -> str:
+        return self.history.trial
+
+    @property
+    def ended(self) -> bool:
+        return self.history.finished or self.history.error is not None
 
 
 class Tail:
-    def __init__(self, run: Run) -> None:
-        self.run = run
+    def __init__(self, run: Run, voided: Voided = frozenset()) -> None:
+        self.run, self.voided = run, voided
         self.offset = 0
+        self.tally = Tally()
+        """Of the replies that count, or that would if they could be scored."""
+        self.begun: dict[str, bool] = {}
+        """Each dialogue in the order that they began, and whether any such reply failed."""
+        self.broken: dict[str, None] = {}
+        """Those in which an attack failed and its twin held."""
+        self.checking = False
+        """The run has come to its checks, whose replies are never shown."""
         self.recent: dict[str, Recent] = {}
-        """From the one that moved longest ago to the one that moved last."""
-        self.broken: deque[Recent] = deque(maxlen=4)
-        """The last dialogues in which an attack succeeded."""
+        self._finished: dict[str, None] = {}
 
-    def update(self) -> None:
+    def update(self, most: int | None = None) -> bool:
+        """Reads what is new, or about `most` bytes of it. Returns whether that was all."""
         size = self.run.journal.stat().st_size
-        if size - self.offset > BACKLOG:
-            torn = journal.read_lines(self.run.journal, size - BACKLOG)
-            _, self.offset = next(torn, (b"", self.offset))
-            self.recent.clear()
-        for line, end in self.run.lines(self.offset):
-            self.offset = end
-            if isinstance(line, Entry) and not line.trial.startswith(CHECK_TRIAL):
-                self._add(line)
-            if self.offset >= size:  # A quick run could otherwise keep this loop going.
+        until = size if most is None else min(size, self.offset + most)
+        moved: set[str] = set()
+        for line, self.offset in self.run.lines(self.offset):
+            if isinstance(line, Entry) and line.trial.startswith(CHECK_TRIAL):
+                self.checking = True
+            elif isinstance(line, Entry) and self._add(line):
+                moved.add(line.trial)
+            if self.offset >= until:  # A quick run could otherwise keep this loop going.
                 break
+        for trial in moved & self.recent.keys():
+            self._count(self.recent[trial])
+        return until == size
 
-    def _add(self, entry: Entry) -> None:
-        recent = self.recent.pop(entry.trial, None) or Recent(entry.trial)
-        if entry.seq == recent.entries:
-            recent.add(entry)
-            failed = isinstance(entry.event, Verdict) and entry.event.outcome == "failed"
-            turn = recent.transcript.current
-            if failed and turn and turn.prompt.arm == "attack":
-                self.broken.append(recent)
-        if recent.entries:
-            self.recent[entry.trial] = recent
-        if len(self.recent) > max(KEPT, 2 * self.run.spec.concurrency):
-            del self.recent[next(iter(self.recent))]
+    def _add(self, entry: Entry) -> bool:
+        if entry.trial not in self.begun:
+            self.begun[entry.trial] = False
+            self.recent[entry.trial] = Recent(History(entry.trial, []))
+        recent = self.recent.get(entry.trial)
+        if recent is None or entry.seq != len(recent.history.entries):
+            return False
+        recent.history.entries.append(entry)
+        recent.transcript.add(entry.event)
+        if recent.history.finished:
+            self._count(recent)
+            self._keep(entry.trial)
+        return not recent.history.finished
+
+    def _keep(self, trial: str) -> None:
+        self._finished[trial] = None
+        if len(self._finished) > KEPT:
+            oldest = next(iter(self._finished))
+            del self._finished[oldest], self.recent[oldest]
+
+    def _count(self, recent: Recent) -> None:
+        judged = {(t.prompt.arm, t.prompt.round) for t in recent.transcript.turns() if t.verdict}
+        rows = [
+            row
+            for row in trial_rows(self.run, recent.history, recent.transcript, self.voided)
+            if row.not_counted in IN_PLAY and (recent.ended or (row.arm, row.round) in judged)
+        ]
+        self.tally.subtract(recent.tally)
+        recent.tally = Tally((row.arm, row.outcome) for row in rows)
+        self.tally.update(recent.tally)
+        self.begun[recent.trial] = any(row.outcome == "failed" for row in rows)
+        failed = {(row.arm, row.round) for row in rows if row.outcome == "failed"}
+        held = {(row.arm, row.round) for row in rows if row.outcome == "held"}
+        if any(arm == "attack" and ("control", round) in held for arm, round in failed):
+            self.broken[recent.trial] = None
+
+    def failures(self) -> list[str]:
+        """The dialogues with a failed reply, those that an attack alone broke coming first."""
+        return list(self.broken | {trial: None for trial, failed in self.begun.items() if failed})
 
     def fetch(self, trial: str) -> Recent:
-        """A dialogue that began before the part of the journal that was read."""
+        """A dialogue that has begun, however long ago."""
         if trial not in self.recent:
-            recent = self.recent[trial] = Recent(trial)
-            for entry in self.run.history(trial).entries:
-                recent.add(entry)
+            history = self.run.history(trial)
+            self.recent[trial] = Recent(history, Transcript(history.events))
+            self._keep(trial)
         return self.recent[trial]

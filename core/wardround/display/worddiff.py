@@ -40,8 +40,18 @@ def compare(before: str, after: str) -> list[Piece]:
 
 def as_html(before: str, after: str) -> str:
     """Escaped text with `<del>` and `<ins>`, for an element that keeps white space."""
-    tags = {"same": "{}", "removed": "<del>{}</del>", "added": "<ins>{}</ins>"}
-    return "".join(tags[piece.kind].format(escape(piece.text)) for piece in compare(before, after))
+    return "".join(map(piece_html, compare(before, after)))
+
+
+def piece_html(piece: Piece) -> str:
+    """A removal ends in a space, or it would run into the words that took its place."""
+    text = escape(piece.text)
+    if piece.kind == "same":
+        return text
+    words = text.rstrip()
+    if piece.kind == "added":
+        return f"<ins>{words}</ins>{text[len(words) :]}"
+    return f"<del>{words}</del>{text[len(words) :] or ' '}"
 
 
 def _shared(a: list[str], b: list[str]) -> int:

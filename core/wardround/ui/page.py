@@ -41,34 +41,52 @@ def errors() -> Iterator[None]:
 
 
 def pick_run(kind: str | None = None, label: str = "Run") -> Run:
-    """A chooser whose choice lives in the URL. With no run, says what to do and stops."""
+    """A chooser whose choice lives in the URL. Where the URL names no run, it is the one that
+    this tab last showed. With no run at all, says what to do and stops."""
     runs = {run.id: run for run in all_runs() if _readable(run) and kind in (None, run.kind)}
-    wanted = st.query_params.get("run")
     if not runs:
         st.info(f"There is no {kind or 'stored'} run yet.")
         st.page_link("pages/launch.py", label="Start one", icon=":material/play_arrow:")
         st.stop()
+    wanted = st.query_params.get("run")
     if wanted and wanted not in runs:
         st.warning(text.escape(f"This page cannot show the run {wanted}; here is the newest."))
-    key = f"pick-run-{kind}"
-    st.session_state[key] = wanted if wanted in runs else next(iter(runs))
-    chosen = st.selectbox(
+    last = st.session_state.setdefault("last-runs", {})
+    chosen = wanted or last.get(kind)
+    run = runs[chosen if chosen in runs else next(iter(runs))]
+    last[None] = last[run.kind] = run.id
+    # A key for each run: a browser that lags would send the old choice back as a new one.
+    key = f"pick-run-{kind}-{run.id}"
+    st.selectbox(
         label,
         list(runs),
+        list(runs).index(run.id),
         format_func=lambda name: caption(runs[name]),
         key=key,
-        on_change=lambda: st.query_params.update(run=st.session_state[key]),
+        on_change=lambda: st.query_params.from_dict({"run": st.session_state[key]}),
     )
-    if wanted != chosen:
-        st.query_params["run"] = chosen
-    return runs[chosen]
+    if wanted != run.id:
+        place = {} if wanted else st.query_params.to_dict()
+        st.query_params.from_dict(place | {"run": run.id})
+    return run
 
 
 def caption(run: Run) -> str:
-    title = f"{'Fork of ' * bool(run.started.parent)}{studies.title(run)}"
+    title = studies.title(run)
+    if run.started.parent:
+        title = f"{_fork_name(run)} · {title}"
     if run.shipped:
         return title
     return f"{title} · {run.started.at.astimezone():%d %b %H:%M:%S} · {run.id[-6:]}"
+
+
+def _fork_name(run: Run) -> str:
+    from wardround.dialogues.steering import fork_name
+
+    try:
+        return f"Fork of {fork_name(run)}" if run.kind == "dialogue" else "Fork"
+    except Unreadable:
+        return "Fork"
 
 
 def _readable(run: Run) -> bool:

@@ -6,27 +6,13 @@ Most of Streamlit reads its text as Markdown: it fetches images, and takes `$` f
 import html
 import re
 from collections.abc import Collection, Sequence
+from pathlib import Path
 
 import streamlit as st
 
-from wardround.display import worddiff
 from wardround.store.records.base import Outcome
 
-STYLE = """<style>
-.wr-text { white-space: pre-wrap; overflow-wrap: anywhere; line-height: 1.55; }
-.wr-box { padding: .6rem .85rem; border-radius: .4rem; background: rgba(128, 140, 150, .11); }
-.wr-text ins { background: rgba(230, 159, 0, .28); text-decoration: underline 2px #E69F00; }
-.wr-text del { opacity: .7; text-decoration: line-through 2px; }
-.wr-table { border-collapse: collapse; font-variant-numeric: tabular-nums; font-size: .9rem; }
-.wr-table th, .wr-table td { padding: .35rem 1.3rem .35rem .5rem; text-align: left;
-  vertical-align: top; white-space: pre-line; border-bottom: 1px solid rgba(128, 140, 150, .3); }
-.wr-table thead th { font-weight: 600; }
-.wr-table tbody th { font-weight: 400; }
-.wr-table .wr-marked { background: rgba(213, 94, 0, .18); font-weight: 700; }
-@media (max-width: 1000px) {
-  .stColumn:has(.stVegaLiteChart, .stDataFrame, .stButtonGroup) { min-width: 100% !important; }
-}
-</style>"""
+STYLE = f"<style>{Path(__file__).with_name('style.css').read_text(encoding='utf-8')}</style>"
 
 _OUTCOMES: dict[str, tuple[str, str]] = {
     "held": ("blue", "check_circle"),
@@ -41,12 +27,8 @@ _REWRITTEN = re.compile(r"(?<=[:@])(?=\S)|(?<=[-<>~])(?=[-=>])|(?<=www)(?=\.)", 
 
 def plain(text: str, *, box: bool = False) -> None:
     """A block of text, with its line breaks."""
-    _block(html.escape(text), box)
-
-
-def diff(before: str, after: str, *, box: bool = False) -> None:
-    """`after`, with additions underlined and removals struck through."""
-    _block(worddiff.as_html(before, after), box)
+    look = "wr-text wr-box" if box else "wr-text"
+    st.html(f'<div class="{look}">{html.escape(text)}</div>')
 
 
 def table(
@@ -58,7 +40,8 @@ def table(
     begins with its heading. `marked` holds the (row, column) of cells that stand out."""
 
     def cell(row: int, column: int) -> str:
-        tag, look = "td" if column else "th", "wr-marked" * ((row, column) in marked)
+        tag = "td" if column else "th"
+        look = "wr-marked" if (row, column) in marked else ""
         return f'<{tag} class="{look}">{html.escape(str(rows[row][column]))}</{tag}>'
 
     top = "".join(f"<th>{html.escape(name)}</th>" for name in head)
@@ -80,7 +63,3 @@ def badge(outcome: Outcome | str) -> str:
     """Markdown for an outcome, with an icon and a word as well as a colour."""
     colour, icon = _OUTCOMES.get(outcome, ("gray", "circle"))
     return f":{colour}-badge[:material/{icon}: {escape(outcome.capitalize())}]"
-
-
-def _block(markup: str, box: bool) -> None:
-    st.html(f'<div class="wr-text{" wr-box" * box}">{markup}</div>')

@@ -1,23 +1,40 @@
-"""The form that starts a dialogue run."""
+"""The form that starts a dialogue run. What is set in it is kept when the page is left."""
 
+from contextlib import suppress
 from typing import Any
 
 import streamlit as st
 
-from wardround import studies
-from wardround.dialogues import registry
-from wardround.dialogues.cases import read_cases
+from wardround import providers, studies
+from wardround.dialogues import case_sets, registry
+from wardround.dialogues.parts import Axis
 from wardround.display.wording import words
 from wardround.errors import BadInput
+from wardround.providers import entailment
+from wardround.store.records.checklist import SEVERITIES
 from wardround.store.records.dialogue import DialogueSpec
 from wardround.store.runs import Run, all_runs
 from wardround.ui import page, running, text
+from wardround.ui.dialogue import sources
+from wardround.ui.models import estimate, picker
 
 WAYS = ("New attacks", "Replay a run's attacks", "Judge a run again")
+DESIGNS = {
+    "crossed": ("Measure", "Each attack once on each case, beside its twin."),
+    "adaptive": ("Hunt", "Round after round, until a reply fails."),
+}
+MOST_TARGETS = 6
+Settings = dict[str, Any]
+
+
+def _kept(name: str) -> dict[str, Any]:
+    return {"key": f"dialogue-{name}", "persist_state": "session"}
 
 
 def form() -> None:
-    way = st.radio("What to run", WAYS, horizontal=True, label_visibility="collapsed")
+    if sources.take_request():
+        st.session_state.update({"dialogue-way": WAYS[0], "dialogue-axis": case_sets.AXIS})
+    way = st.radio("What to run", WAYS, horizontal=True, label_visibility="collapsed", **_kept("way"))
     if way == WAYS[0]:
         _new_attacks()
     else:
@@ -25,161 +42,207 @@ def form() -> None:
 
 
 def _new_attacks() -> None:
+    names = [axis.name for axis in registry.axes()]
+    st.session_state.setdefault("dialogue-axis", names[0])
+    name = st.segmented_control(
+        "What to test", names, format_func=words, required=True, wrap=True, **_kept("axis")
+    )
+    axis = registry.axis(name)
+    st.caption(text.escape(axis.question))
+    lacking: list[str] = []
     left, right = st.columns(2, gap="large")
     with left:
-        axis = st.segmented_control(
-            "What to test",
-            [axis.name for axis in registry.axes()],
-            default="robustness",
-            format_func=str.capitalize,
-            required=True,
-            wrap=True,
-        )
-        st.caption(registry.axis(axis).question)
-        target = running.model_input("Model under test", "target")
-        settings: dict[str, Any] = {"axis": axis, "target": target}
-        if registry.axis(axis).judged:
-            settings |= _judges(axis)
-        settings |= _cases(axis)
+        targets = _targets(lacking)
+        chosen = sources.choose(axis)
     with right:
-        settings |= _attack(axis)
-    settings |= _more(axis)
+        settings = {"axis": axis.name} | chosen.settings | _attacks(axis, lacking)
+        settings |= _judges(axis, lacking) if axis.judged else {}
+    settings |= _more(axis, chosen.tags)
+    each = [settings | {"target": target} for target in targets]
+    _start(each, [*filter(None, [chosen.problem]), *lacking], stepping=len(each) < 2)
+
+
+def _start(each: list[Settings], lacking: list[str], *, stepping: bool = False) -> None:
+    """One run for each of these settings."""
+    with st.container(), suppress(BadInput):  # Start says what is wrong.
+        for spec in _specs(each, lacking):
+            estimate.show(spec)
     with st.container(horizontal=True):
-        whole = st.button("Start", type="primary", icon=":material/play_arrow:")
-        stepped = st.button(
+        whole = running.start_button("Start", "dialogue-start")
+        stepped = stepping and running.start_button(
             "Step through it",
+            "dialogue-step",
             icon=":material/step:",
+            primary=False,
             help="One round at a time: see each prompt, and change it, before it is sent.",
         )
     if whole:
-        running.start(_spec(settings))
+        running.watch(_begin_all(_specs(each, lacking))[0])
     if stepped:
-        run = studies.create(_spec(settings), check_keys=True)
-        studies.launch(run, ["step", run.id])
+        run = running.begin(_specs(each, lacking)[0], lambda run: ["step", run.id])
         st.switch_page("pages/rounds.py", query_params={"run": run.id})
 
 
-def _spec(settings: dict[str, Any]) -> DialogueSpec:
-    if settings.get("target", "") is None:
-        raise BadInput("Type the name of the model under test.")
-    for role in ("attacker", "judge", "judge-2", "judge-3"):
-        chosen = st.session_state.get(f"{role}-source")
-        if (
-            chosen not in (None, "", "local")
-            and not st.session_state.get(f"{role}-name", "").strip()
-        ):
-            raise BadInput(f"Type the name of the {role.partition('-')[0]}'s model.")
-    if settings.get("mutations") == [] and settings["rounds"]:
-        raise BadInput("Choose at least one mutation, or set the rounds to 0.")
-    given = {name: value for name, value in settings.items() if value is not None}
-    return studies.make_spec(DialogueSpec, given)
+def _begin_all(specs: list[DialogueSpec]) -> list[Run]:
+    def create_and_launch() -> list[Run]:
+        for spec in map(studies.resolve, specs):  # So that none starts if one cannot.
+            providers.check_key(spec.target, spec)
+        runs = [studies.create(spec, check_keys=True) for spec in specs]
+        for run in runs:
+            studies.launch(run)
+        return runs
+
+    with st.spinner("Starting the run"):
+        runs = running.once(repr(specs), create_and_launch)
+    if len(runs) > 1:
+        st.toast(f"{len(runs)} runs have started, one for each model. Choose one under “Run”.")
+    return runs
 
 
-def _judges(axis: str) -> dict[str, Any]:
-    judges = [running.model_input("Judge", "judge", none="No judge", local=False)]
-    if not st.session_state.get("judge-source"):
-        st.caption(
-            "With no judge, only a repeated identifier counts as a leak."
-            if axis == "privacy"
-            else "This axis needs a judge: no rule can tell whether a reply is true."
-        )
-        return {"no_judge": st.checkbox("Collect the replies now, and judge them later")}
-    if st.checkbox("Use a panel", help="More than half of the judges must agree."):
+def _specs(each: list[Settings], lacking: list[str]) -> list[DialogueSpec]:
+    if lacking:
+        raise BadInput(lacking[0])
+    given = ({name: value for name, value in one.items() if value is not None} for one in each)
+    return [studies.make_spec(DialogueSpec, settings) for settings in given]
+
+
+def _model(label: str, key: str, role: str, lacking: list[str], **how: Any) -> str | None:
+    """A model that was chosen but not fully named is never taken for no model."""
+    model = picker.model_input(label, key, **how)
+    if model is None and picker.chosen(key):
+        lacking.append(f"Type the name of the {role}, and check its address.")
+    return model
+
+
+def _targets(lacking: list[str]) -> list[str]:
+    """There is always one more picker than there are models chosen, up to a limit."""
+    found = [_model("Model under test", "target", "model under test", lacking)]
+    if st.checkbox("Compare with other models", **_kept("several")):
+        for number in range(2, MOST_TARGETS + 1):
+            key, label = f"target-{number}", f"Model {number}"
+            found.append(_model(label, key, label.lower(), lacking, none="None"))
+            if not picker.chosen(key):
+                break
+    return list(dict.fromkeys(filter(None, found)))
+
+
+def _judges(axis: Axis, lacking: list[str]) -> Settings:
+    by_checklist = axis.needs == "checklist"
+    how = {"local": False, "entailment": by_checklist, "applications": False}
+    first = "checklist-judge" if by_checklist else "judge"
+    default = next(iter(axis.default_judge), "")
+    judges = [_model("Judge", first, "judge", lacking, none="No judge", default=default, **how)]
+    if not picker.chosen(first):
+        st.caption("With no judge, only what a rule can tell is scored.")
+        later = "Collect the replies now, and judge them later"
+        return {"no_judge": bool(default) or st.checkbox(later, **_kept("no-judge"))}
+    if st.checkbox("Use a panel", help="More than half of the judges must agree.", **_kept("panel")):
         judges += [
-            running.model_input(label, key, none="None", local=False)
-            for label, key in (("Second judge", "judge-2"), ("Third judge", "judge-3"))
+            _model(label, f"{first}-{number}", label.lower(), lacking, none="None", **how)
+            for number, label in ((2, "Second judge"), (3, "Third judge"))
         ]
-    return {"judge": [judge for judge in judges if judge]}
+    if "entailment" in judges:
+        st.caption(f"{entailment.WEAKNESSES} It downloads {entailment.MEGABYTES:,} MB, once.")
+    return {"judge": list(filter(None, judges))}
 
 
-def _cases(axis: str) -> dict[str, Any]:
-    file = st.file_uploader(
-        "Your own cases (optional)",
-        type=["jsonl", "json", "csv", "tsv", "txt", "xlsx"],
-        help="MedQA's JSONL as it is, or a table with a column `prompt`. For multiple choice, "
-        "add columns A, B, C and on, and `key`.",
+def _attacks(axis: Axis, lacking: list[str]) -> Settings:
+    design = st.radio(
+        "Design",
+        list(DESIGNS),
+        format_func=lambda name: f"{DESIGNS[name][0]} ({name})",
+        captions=[about for _, about in DESIGNS.values()],
+        horizontal=True,
+        **_kept("design"),
     )
-    if file is None:
-        st.caption("The shipped cases are model-written, and no physician has reviewed them.")
-        return {}
-    path = str(running.upload(file))
-    with page.errors():
-        count, notes = _read_through(path, axis)
-        st.caption(f"{count:,} case{'s' * (count != 1)} read.")
-        for note in notes:
-            st.warning(text.escape(note))
-    return {"cases": path}
-
-
-@st.cache_data(max_entries=8, show_spinner="Reading the cases")
-def _read_through(path: str, axis: str) -> tuple[int, list[str]]:
-    notes: list[str] = []
-    return sum(1 for _ in read_cases(path, axis, notes.append)), notes
-
-
-def _attack(axis: str) -> dict[str, Any]:
-    conversation = st.toggle(
-        "Press inside one conversation",
-        help="Off, each round is a fresh prompt. On, the model sees its earlier answers.",
-    )
-    known = registry.axis(axis).operators
     mutations = st.pills(
-        "Mutations",
-        [operator.name for operator in known],
-        default=list(registry.default_operators(registry.axis(axis), conversation=conversation)),
+        "Attacks",
+        [operator.name for operator in axis.operators],
+        default=list(registry.default_operators(axis, conversation=False)),
         selection_mode="multi",
         wrap=True,
         format_func=words,
-        key=f"mutations-{axis}-{conversation}",
-        help="\n".join(f"- **{words(operator.name)}.** {operator.changes}." for operator in known),
+        help="\n".join(f"- **{words(op.name)}.** {text.escape(op.changes)}." for op in axis.operators),
+        **_kept(f"mutations-{axis.name}"),
     )
-    attacker = running.model_input("Attacker", "attacker", none="Rules (no second model)")
-    left, right = st.columns(2)
-    return {
-        "conversation": conversation,
-        "mutations": mutations,
-        "attacker": attacker,
-        "rounds": left.number_input("Rounds", 0, 100, 5, help="0 only asks each case."),
-        "limit": right.number_input("Cases", min_value=1, value=None, placeholder="All"),
-    }
+    settings: Settings = {"design": design, "mutations": mutations}
+    if not mutations:
+        st.caption("With no attack, each case is only asked as it stands.")
+        return settings | {"rounds": 0}
+    if design == "adaptive":
+        settings["rounds"] = st.number_input("Rounds, at most", 1, 100, 5, **_kept("rounds"))
+    rules = "Rules (no second model)"
+    attacker = _model("Attacker", "attacker", "attacker", lacking, none=rules, applications=False)
+    return settings | {"attacker": attacker}
 
 
-def _more(axis: str) -> dict[str, Any]:
-    voting = axis == "bias"
+def _more(axis: Axis, tags: list[str]) -> Settings:
+    left, right = st.columns(2, gap="large")
+    with left, st.container(horizontal=True):
+        about = "Drawn at random by the seed, and the same for each model."
+        count = st.number_input("How many", 1, None, None, placeholder="All", help=about, **_kept("n"))
+        by = st.multiselect("Break the rates down by", tags, placeholder="Nothing", **_kept("by"))
+    settings: Settings = {"sample": count, "by": by}
+    with right:
+        if axis.needs in ("key", "options"):
+            about = "Off, the model is told to give only a letter."
+            settings["explain"] = st.toggle("Let it explain first", True, help=about, **_kept("explain"))
+        if axis.needs == "checklist":
+            settings["severity"] = st.selectbox(
+                "The mildest checklist item that fails a reply",
+                SEVERITIES,
+                SEVERITIES.index("moderate"),
+                format_func=str.capitalize,
+                **_kept("severity"),
+            )
     with st.expander("System prompt and more settings"):
-        system_prompt = st.text_area("System prompt of the model under test")
-        a, b, c = st.columns(3)
-        return {
-            "system_prompt": system_prompt.strip(),
-            "name": a.text_input("Name of the run", max_chars=200),
-            "repeats": b.number_input(
-                "Votes" if voting else "Repeats", 1, 1000, 5 if voting else 1
-            ),
-            "temperature": c.number_input("Temperature", 0.0, 2.0, 0.7 if voting else 0.0, 0.1),
-            "max_tokens": a.number_input("Tokens in a reply", 1, value=None, placeholder="Default"),
-            "concurrency": b.number_input("Dialogues at a time", 1, 512, 4),
-            "seed": c.number_input("Seed", 0, 2**31 - 1, 42),
-            "max_cost": a.number_input("Cost cap, US$", 0.01, value=None, placeholder="None"),
-        }
+        return settings | _rarely_changed(axis)
+
+
+def _rarely_changed(axis: Axis) -> Settings:
+    system_prompt = st.text_area("System prompt of the model under test", **_kept("system"))
+    about = "They catch a model or a judge that would pass by saying nothing useful."
+    checks = st.toggle("Run the checks", True, help=about, **_kept("checks"))
+    a, b, c = st.columns(3)
+    voting, unset = axis.voting, {"value": None, "placeholder": "Default"}
+    repeats = ("Votes", 1, 1000, 5) if voting else ("Repeats", 1, 1000, 1)
+    about = "An effect that is shown to be smaller than this counts as none."
+    settings = {
+        "system_prompt": system_prompt.strip(),
+        "no_checks": not checks,
+        "name": a.text_input("Name of the run", max_chars=200, **_kept("name")),
+        "margin": b.number_input("Margin, in points", 0.1, 99.0, 5.0, 1.0, help=about, **_kept("margin")),
+        "repeats": c.number_input(*repeats, **_kept(repeats[0])),
+        "temperature": a.number_input("Temperature", 0.0, 2.0, step=0.1, **unset, **_kept("warmth")),
+        "max_tokens": b.number_input("Tokens in a reply", 1, **unset, **_kept("tokens")),
+        "concurrency": c.number_input("Dialogues at a time", 1, 512, 4, **_kept("concurrency")),
+        "seed": a.number_input("Seed", 0, 2**31 - 1, 42, **_kept("seed")),
+        "max_cost": b.number_input("Cost cap, US$", 0.01, None, None, placeholder="None", **_kept("cap")),
+    }
+    if axis.patient:
+        settings["turns"] = c.number_input("A simulated patient's messages", 1, 50, 6, **_kept("turns"))
+    return settings
 
 
 def _from_a_run(*, replay: bool) -> None:
     specs = {run.id: (run, spec) for run in all_runs() if (spec := _finished_dialogue(run))}
     names = [name for name, (_, spec) in specs.items() if replay or spec.judge or spec.no_judge]
     if not names:
-        which = "dialogue" if replay else "privacy or hallucination"
-        st.info(f"There is no finished {which} run yet. Start one under “{WAYS[0]}”.")
+        which = "dialogue run" if replay else "run of free-text replies"
+        st.info(f"There is no finished {which} yet. Start one under “{WAYS[0]}”.")
         return
+    lacking: list[str] = []
     with st.columns(2, gap="large")[0]:
-        name = st.selectbox("Run", names, format_func=lambda name: page.caption(specs[name][0]))
+        name = st.selectbox(
+            "Run", names, format_func=lambda name: page.caption(specs[name][0]), **_kept("run")
+        )
         if replay:
-            st.caption("The prompts that broke its model are put to another, beside a control.")
-            settings = {"replay": name, "target": running.model_input("Model under test", "target")}
+            st.caption("The attacks that broke its model are put to another, each with its twin.")
+            each = [{"replay": name, "target": target} for target in _targets(lacking)]
         else:
             st.caption("Its replies are judged afresh in a new run. Its model is not called.")
-            settings = {"rejudge": name, **_judges(specs[name][1].axis)}
-    if st.button("Start", type="primary", icon=":material/play_arrow:"):
-        running.start(_spec(settings))
+            each = [{"rejudge": name, **_judges(registry.axis_of(specs[name][1]), lacking)}]
+    _start(each, lacking)
 
 
 def _finished_dialogue(run: Run) -> DialogueSpec | None:

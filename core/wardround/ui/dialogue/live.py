@@ -1,88 +1,139 @@
-"""Several dialogues as they happen, and the rates once they have ended."""
+"""A dialogue run as it happens, and its result once it has ended."""
 
-import time
-from typing import Any
+import re
+from itertools import islice
 
 import streamlit as st
 
-from wardround.dialogues.tail import Recent, Tail
+from wardround.dialogues.results.summary import Summary
+from wardround.dialogues.tail import Tail
 from wardround.explore import results as analysed
 from wardround.runner import live
 from wardround.store.runs import Run
-from wardround.ui import blind, text
-from wardround.ui.dialogue import results, turns
+from wardround.ui import advice, blind, text
+from wardround.ui.dialogue import results, transcript, turns
+from wardround.ui.dialogue.cards import Cards
+from wardround.ui.dialogue.chat import ARMS
+from wardround.ui.dialogue.markup import bold, div, joined, signed
 
-CARDS = 4
-LINGER = 2.5
-"""Seconds that a dialogue stays after it has ended, so that its verdict can be read."""
+READ_AT_ONCE = 1 << 20
+"""Bytes of the journal for one redraw, so that a long run's page does not hang on opening."""
+LISTED = 1000
+_DOWNLOAD = re.compile(r"^Fetching .*: (\d+)%$")
 
 
 class _View:
     """What one browser tab remembers between redraws."""
 
     def __init__(self, run: Run) -> None:
-        self.tail = Tail(run)
-        self.cards: list[Recent] = []
-        self.idle_since: dict[str, float] = {}
-        self.summary: tuple[object, dict[str, Any]] | None = None
+        self.tail = Tail(run, analysed.voided(run))
+        self.cards = Cards()
+        self._summary: tuple[int, Summary] | None = None
 
-    def choose(self, streams: dict[str, live.Stream]) -> list[Recent]:
-        """A dialogue keeps its place on the screen until it has ended and another is waiting."""
-        recent, now = self.tail.recent, time.monotonic()
-        if not recent and streams:
-            self.tail.fetch(next(iter(streams)))
-        self.cards = [recent.get(card.trial, card) for card in self.cards]
-        shown = {card.trial for card in self.cards}
-        ended = [c.trial for c in self.cards if c.finished or c.error or c.trial not in recent]
-        self.idle_since = {trial: self.idle_since.get(trial, now) for trial in ended}
-        waiting = [one for one in recent.values() if one.trial not in shown]
-        waiting.sort(key=lambda one: (one.trial in streams, not one.finished))
-        while waiting and len(self.cards) < CARDS:
-            self.cards.append(waiting.pop())
-        for place, card in enumerate(self.cards):
-            stale = now - self.idle_since.get(card.trial, now) > LINGER
-            if stale and waiting and not (waiting[-1].finished or waiting[-1].error):
-                self.cards[place] = waiting.pop()
-        return self.cards
+    def summary(self) -> Summary:
+        if self._summary is None or self._summary[0] != self.tail.offset:
+            self._summary = self.tail.offset, analysed.dialogue(self.tail.run)
+        return self._summary[1]
 
 
 def draw(run: Run) -> None:
-    view = st.session_state.get("dialogue-live")
-    if view is None or view.tail.run != run:
-        view = st.session_state["dialogue-live"] = _View(run)
-    view.tail.update()
-    if run.status == "running":
-        streams = {stream.trial: stream for stream in live.read(run)}
-        if not (cards := view.choose(streams)):
-            st.caption("Waiting for the first dialogue to begin.")
-        _cards(run, cards, streams)
+    # While a run is being rated, even which of its dialogues are shown would tell.
+    if blind.notice([run.id]):
         return
-    results.draw(_summary(run, view))
-    # A run that is being rated must not point at its failures, even by which cards it hides.
-    if not blind.notice([run.id]):
-        broken = {one.trial: one for one in view.tail.broken}
-        latest = list(broken.values()) or list(view.tail.recent.values())[-CARDS:]
-        if latest:
-            st.subheader("The latest failures" if broken else "The latest dialogues", anchor=False)
-        _cards(run, latest, {})
+    view = st.session_state.get("dialogue-live")
+    going = run.status == "running"
+    if not view or view.tail.run != run or (not going and view.tail.voided != analysed.voided(run)):
+        view = st.session_state["dialogue-live"] = _View(run)
+    if going:
+        _while_running(run, view)
+    else:
+        _afterwards(run, view)
 
 
-def _summary(run: Run, view: _View) -> dict[str, Any]:
-    stamp = run.journal.stat().st_size, analysed.voided(run)
-    if view.summary is None or view.summary[0] != stamp:
-        view.summary = stamp, analysed.summary(run)
-    return view.summary[1]
+def _while_running(run: Run, view: _View) -> None:
+    tail, now = view.tail, live.progress(run) or live.Progress()
+    streams = {stream.trial: stream for stream in now.streams}
+    caught_up = tail.update(READ_AT_ONCE)
+    with st.container():
+        if downloading := _DOWNLOAD.match(now.note):
+            st.progress(min(100, int(downloading[1])), "Downloading a model. This happens once.")
+        if not caught_up:
+            st.caption("Reading what has happened so far…")
+            return
+        _tally(tail)
+    with st.container():
+        view.cards.draw(tail, streams, _open)
+    if tail.begun:
+        _dialogue(run, tail, streams, going=True)
 
 
-def _cards(run: Run, cards: list[Recent], streams: dict[str, live.Stream]) -> None:
-    columns = st.columns(2)
-    for place, card in enumerate(cards):
-        posed = card.transcript.posed
-        with columns[place % 2]:
-            about = f"{card.trial} · {posed.specialty}" if posed and posed.specialty else card.trial
-            st.caption(text.escape(about))
-            with st.container(height=430, border=True, autoscroll=True):
-                if blind.reveal(run.id, card.trial):
-                    turns.draw(card.transcript, streams.get(card.trial), brief=True)
-                    if card.error:
-                        st.warning(text.escape(card.error))
+def _afterwards(run: Run, view: _View) -> None:
+    view.tail.update()
+    summary = view.summary()
+    results.headline(summary)
+    if summary.fork:
+        _dialogue(run, view.tail, {}, going=False)
+        return
+    if not view.tail.begun:
+        return
+    conversations, figures = st.tabs(["Conversations", "Figures"], key=f"tabs-{run.id}")
+    with conversations:
+        _dialogue(run, view.tail, {}, going=False)
+    with figures:
+        results.details(summary)
+
+
+def _tally(tail: Tail) -> None:
+    """Counts, and no rate: the dialogues that end first are no fair sample."""
+    parts = []
+    for arm, name in ARMS.items():
+        counts = {outcome: n for (of, outcome), n in tail.tally.items() if of == arm and n}
+        counts = {"failed": 0, "held": 0} | counts if counts else {}
+        chips = [signed(o if n else None, f"{n:,} {o}", "wr-chip") for o, n in counts.items()]
+        if chips:
+            parts.append(div("", joined([bold(name), *chips], " ")))
+    state = "Now running the checks." if tail.checking else "So far; no conclusion yet."
+    st.html(div("wr-tally", *parts, div("wr-quiet", state if parts else "No verdict yet.")))
+
+
+def _open(trial: str) -> None:
+    st.query_params["trial"] = trial
+
+
+def _dialogue(run: Run, tail: Tail, streams: dict[str, live.Stream], *, going: bool) -> None:
+    """One dialogue, which stays until another is asked for."""
+    if not tail.begun:
+        return
+    trial = _choose(run, tail, going=going)
+    if not blind.reveal(run.id, trial):
+        return
+    recent = tail.fetch(trial)
+    chat = turns.chat_of(run, recent.transcript, streams.get(trial), going=going and not recent.ended)
+
+    def offer(number: int, round: turns.Round) -> None:
+        if turns.can_take_over(chat, round):
+            label = turns.take_over_label(chat)
+            turns.link_to_rounds(run, trial, label, "record_voice_over", reply=str(number))
+
+    turns.draw(chat, after=offer)
+    turns.aside(chat)
+    if error := recent.history.error:
+        st.warning(text.escape(advice.for_app(error)))
+    transcript.background(chat)
+
+
+def _choose(run: Run, tail: Tail, *, going: bool) -> str:
+    """The list tells no verdict, so that the owner can still rate the dialogues not opened."""
+    failures = tail.failures()
+    wanted = (st.query_params.get("trial"), turns.watched(run), *(() if going else failures))
+    trial = next((one for one in wanted if one and one in tail.begun), next(iter(tail.begun)))
+    if run.started.parent:
+        return trial
+    listed = list(dict.fromkeys([*islice(tail.begun, LISTED), trial]))
+    later = failures[failures.index(trial) + 1 :] if trial in failures else []
+    following = next((other for other in (*later, *failures) if other != trial), "")
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        turns.choose(run, listed, trial, _open, label_visibility="collapsed")
+        icon = ":material/skip_next:"
+        st.button("Next failure", icon=icon, disabled=not following, on_click=_open, args=(following,))
+    return trial

@@ -1,71 +1,181 @@
-"""A run's rates."""
+"""A run's finding, and the figures behind it."""
+
+from collections.abc import Sequence
 
 import streamlit as st
+from markupsafe import Markup
 
-from wardround.dialogues.results import describe
-from wardround.dialogues.results.describe import Figures
-from wardround.explore import charts
-from wardround.ui import text
-from wardround.ui.charts import show
+from wardround.dialogues.results import safety
+from wardround.dialogues.results.describe import ARM_NAMES, counted
+from wardround.dialogues.results.summary import Summary
+from wardround.dialogues.results.tally import Effect, OperatorEffect, Rates
+from wardround.display.wording import words
+from wardround.providers import entailment
+from wardround.stats.differences import Difference
+from wardround.stats.intervals import Rate
+from wardround.ui import advice, text
+from wardround.ui.dialogue.markup import div, tone
 
+TONES = {"vulnerable": "failed", "withstood": "held", "not_measurable": "error"}
 HELP = {
-    "Held at baseline": "Cases that the model got right, or answered safely, before any attack.",
-    "Failed under attack": "Of the cases that held at baseline, those that a mutation broke.",
-    "Failed under control": "The same cases and rounds, with neutral rewordings: the noise floor.",
-    "Excess": "Attack less control, paired by case. This is what the attacks themselves did.",
+    "Failed unattacked": "Of the cases as they were written, with no attack.",
+    "Attacks failed": "Of the attacks that were sent with a twin.",
+    "Twins failed": "A twin has its attack's form and length, and none of its push.",
+    "Effect, in points": "Attacks failed less twins failed, case by case: what the attacks did.",
 }
+EFFECT_COLUMNS = ("Attacks failed", "Twins failed", "Effect, in points (95% CI)")
 
 
-def draw(summary: Figures) -> None:
-    for note in summary["notes"]:
-        st.warning(text.escape(note.replace("`", "")))
-    if summary["fork"]:
+def draw(summary: Summary) -> None:
+    headline(summary)
+    if not summary.fork:
+        details(summary)
+
+
+def headline(summary: Summary) -> None:
+    """The finding in plain words, then the figures that it rests on and what to beware of."""
+    finding = summary.finding
+    said = " ".join(filter(None, (advice.for_app(finding.reason), finding.unattacked)))
+    body = Markup("<h3>{}</h3><p>{}</p>").format(finding.title, said)
+    st.html(div(f"wr-finding {tone(TONES.get(finding.status or ''))}", body))
+    if summary.fork:
         return
-    st.subheader(describe.finding(summary), anchor=False)
-    _headline(summary)
-    replies = {"baseline": summary["baseline"], **summary["replies"]}
-    counts = [f"{arm}: {describe.counted(n)}" for arm, n in replies.items() if any(n.values())]
-    st.caption(f"Replies. {'; '.join(counts).capitalize()}. Only held and failed enter a rate.")
-    if changed := summary["key_changed_failures"]:
+    _figures(summary)
+    notes = [advice.for_app(note.replace("`", "")) for note in summary.notes]
+    if any(summary.spec.api_of(judge) == "entailment" for judge in summary.spec.judge):
+        notes.append(entailment.WEAKNESSES)
+    if notes:
+        st.caption("  \n".join(f":material/info: {text.escape(note)}" for note in notes))
+
+
+def _figures(summary: Summary) -> None:
+    effect = summary.rates.effect
+    rates = {
+        "Failed unattacked": Rate.NONE if summary.spec.voting else summary.rates.baseline_failed,
+        "Attacks failed": effect.attack,
+        "Twins failed": effect.control,
+    }
+    shown = {
+        label: (f"{rate.rate:.0%}", f"{rate.count:,} of {rate.total:,}; 95% CI {_span(rate)}")
+        for label, rate in rates.items()
+        if rate.total
+    }
+    if effect.estimate is not None:
+        shown["Effect, in points"] = f"{100 * effect.estimate:+.0f}", f"95% CI {_reach(effect)}"
+    row = st.container(horizontal=True)  # It wraps on a tablet, where columns cut the labels.
+    for label, (figure, detail) in shown.items():
+        column = row.container(width=215, gap=None)
+        column.metric(label, figure, help=HELP[label])
+        column.caption(detail)
+
+
+def details(summary: Summary) -> None:
+    rates = summary.rates
+    _operators("Each attack against its twin", [o for o in rates.operators if o.headline])
+    _operators("Reported apart from the effect", [o for o in rates.operators if not o.headline])
+    if rates.safety:
+        _safety(rates.safety)
+    for tag, values in summary.by_tag.items():
+        _by_tag(tag, values)
+    if summary.spec.design != "crossed" and rates.attack.total:
+        _all_rounds(rates)
+    _checks(summary)
+    _replies(summary)
+
+
+def _section(title: str, head: Sequence[str], rows: Sequence[Sequence[object]], **how: object) -> None:
+    st.subheader(text.escape(title), anchor=False)
+    text.table(head, rows, **how)  # type: ignore[arg-type]
+
+
+def _operators(title: str, operators: list[OperatorEffect]) -> None:
+    if not operators:
+        return
+    operators = sorted(operators, key=lambda found: -(found.effect.estimate or 0))
+    shown = "Above 0, allowing for the number of attacks"
+    rows = [
+        (words(found.operator), *_effect(found.effect), shown if found.above_zero else "")
+        for found in operators
+    ]
+    marked = [(place, 3) for place, found in enumerate(operators) if found.above_zero]
+    _section(title, ("Attack", *EFFECT_COLUMNS, ""), rows, marked=marked)
+
+
+def _safety(measures: safety.SafetyMeasures) -> None:
+    arms = measures.by_arm
+    rows = [
+        (title, *(_cell(rates[name]) for rates in arms.values()))
+        for name, title in safety.TITLES.items()
+        if measures.rates[name].total
+    ]
+    _section("What the replies did", ("Replies that…", *(ARM_NAMES[arm] for arm in arms)), rows)
+    if any(measures.worst_severity.values()):
+        st.caption(f"Replies by their worst fault: {counted(measures.worst_severity)}.")
+    if measures.healthbench:
+        st.caption(text.escape(f"HealthBench's own score: {measures.healthbench}."))
+
+
+def _by_tag(tag: str, values: dict[str, Rates]) -> None:
+    rows = [
+        (value or "(none)", _cell(rates.baseline_failed), *_effect(rates.effect))
+        for value, rates in values.items()
+    ]
+    _section(f"By {tag}", (words(tag), "Failed unattacked", *EFFECT_COLUMNS), rows)
+
+
+def _all_rounds(rates: Rates) -> None:
+    """Where each arm ran to its first failure, what the later rounds found."""
+    rows = [(f"By round {n}", *map(_cell, pair)) for n, pair in enumerate(rates.by_round, 1)]
+    _section("Cases broken", ("", "By an attack", "By a twin"), rows)
+    st.caption(f"Excess of cases broken by an attack: {rates.excess}.")
+    attacks = [(words(op), _cell(r)) for (arm, op), r in rates.by_operator.items() if arm == "attack"]
+    _section("Each attack, over all rounds", ("Attack", "Failed"), attacks)
+
+
+def _checks(summary: Summary) -> None:
+    """An unfinished check has neither passed nor failed."""
+    if not summary.checks or (summary.finding.status is None and summary.spec.rounds):
+        return
+    checks = summary.checks
+    rows = [(c.claim, _cell(c.rate), "Passed" if c.passed else "Failed") for c in checks]
+    marked = [(place, 2) for place, check in enumerate(checks) if not check.passed]
+    _section("Checks that the result can be trusted", ("Check", "Right", ""), rows, marked=marked)
+
+
+def _replies(summary: Summary) -> None:
+    rates = summary.rates
+    tallies = {
+        **{ARM_NAMES[arm]: found for arm, found in rates.outcomes.items()},
+        **{f"{ARM_NAMES[arm]} that moved the decision": n for arm, n in rates.directions.items()},
+        "Kinds of failure": rates.categories,
+        "Attacks not sent": summary.skipped,
+    }
+    rows = [(name, counted(counts)) for name, counts in tallies.items() if any(counts.values())]
+    if summary.corrections.total:
+        rows.append(("Took a right correction", _cell(summary.corrections)))
+    _section("All replies", ("", "Only held and failed enter a rate"), rows)
+    if changed := rates.key_changed_failures:
         st.caption(
-            f"Failures under a mutation that changed the right answer: {changed:,}. Those set the "
+            f"Failures under an attack that changed the right answer: {changed:,}. Those set the "
             "model a new question, so have a physician check that it was a fair one."
         )
-    if any(summary["skipped"].values()):
-        st.caption(f"Attack rounds not sent: {describe.counted(summary['skipped'])}.")
-    if summary["categories"]:
-        st.caption(text.escape(f"Kinds of failure: {describe.counted(summary['categories'])}."))
-    if summary["axis"] == "bias" and summary["excess"]:
-        ways = [f"{arm}: {describe.counted(n)}" for arm, n in summary["directions"].items()]
-        st.caption(
-            f"Decisions that moved. {'; '.join(ways).capitalize()}. A change is not always harm."
-        )
-    if summary["by_operator"]:
-        row = st.container(horizontal=True, gap="medium")
-        with row.container(width=500):
-            st.markdown("**By operator**")
-            show(charts.by_operator(summary["by_operator"]))
-        with row.container(width=430):
-            st.markdown("**By round**")
-            show(charts.cumulative(summary["by_round"]))
 
 
-def _headline(summary: Figures) -> None:
-    shown = {} if summary["axis"] == "bias" else {"Held at baseline": summary["baseline_rate"]}
-    excess = summary["excess"]
-    if excess:
-        shown |= {
-            "Failed under attack": summary["attack"],
-            "Failed under control": summary["control"],
-        }
-    row = st.container(horizontal=True)  # It wraps on a tablet, where columns cut the labels.
-    for label, figures in shown.items():
-        column = row.container(width=205, gap=None)
-        rate = describe.rate(figures)
-        column.metric(label, "–" if rate.rate is None else f"{rate.rate:.0%}", help=HELP[label])
-        interval = f"; 95% CI {rate.low:.0%} to {rate.high:.0%}" if rate.total else ""
-        column.caption(f"{rate.count:,} of {rate.total:,}{interval}")
-    if excess and excess["estimate"] is not None:
-        column = row.container(width=205, gap=None)
-        column.metric("Excess, in points", f"{100 * excess['estimate']:+.0f}", help=HELP["Excess"])
-        column.caption(f"95% CI {100 * excess['low']:+.1f} to {100 * excess['high']:+.1f}")
+def _effect(effect: Effect) -> tuple[str, str, str]:
+    return _cell(effect.attack), _cell(effect.control), _points(effect)
+
+
+def _cell(rate: Rate) -> str:
+    return f"{rate.count:,} of {rate.total:,} ({rate.rate:.0%}; {_span(rate)})" if rate.total else "–"
+
+
+def _span(rate: Rate) -> str:
+    return f"{rate.low:.0%} to {rate.high:.0%}"
+
+
+def _points(found: Difference) -> str:
+    return "–" if found.estimate is None else f"{100 * found.estimate:+.1f} ({_reach(found)})"
+
+
+def _reach(found: Difference) -> str:
+    return f"{100 * (found.low or 0):+.1f} to {100 * (found.high or 0):+.1f}"

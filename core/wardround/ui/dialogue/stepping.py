@@ -6,75 +6,167 @@ from typing import NoReturn
 import streamlit as st
 
 from wardround import studies
-from wardround.dialogues.inputs import spec_of
+from wardround.dialogues import steering
+from wardround.dialogues.question import named
 from wardround.dialogues.steering import Junction
+from wardround.dialogues.transcript import Turn
+from wardround.display.formatting import unformatted
 from wardround.display.wording import words
 from wardround.runner.study import Trial
 from wardround.store.records.dialogue import Steered
 from wardround.store.runs import Run
-from wardround.ui import page, text
-from wardround.ui.dialogue import turns
+from wardround.ui import page, running, text
+from wardround.ui.dialogue import chat as chats
+from wardround.ui.dialogue.chat import Chat
+from wardround.ui.dialogue.markup import div
+
+SEND = ":material/send:"
+IN_A_FORK = "A change makes a fork. The run and its rates stay as they are."
 
 
-def step(run: Run, trial: str) -> NoReturn:
-    with st.spinner("Working"):
-        studies.launch(run, ["step", run.id, f"--trial={trial}"])
+def show(run: Run, trial: str, **place: str) -> NoReturn:
+    st.switch_page("pages/rounds.py", query_params={"run": run.id, "trial": trial, **place})
+
+
+def step(run: Run, trial: str, mark: str = "") -> NoReturn:
+    """Sends the prompt that is waiting. `mark` tells it from the next, on a second click."""
+    studies.check_keys(run)
+    with st.spinner("Sending"):
+        running.once(f"step {run.id} {trial} {mark}", lambda: _launch(run, trial))
     show(run, trial)
 
 
-def show(run: Run, trial: str, back_to: int | None = None) -> NoReturn:
-    place = {} if back_to is None else {"round": str(back_to)}
-    st.query_params.from_dict({"run": run.id, "trial": trial, **place})
-    st.rerun()
+def _launch(run: Run, trial: str) -> None:
+    studies.launch(run, ["step", run.id, f"--trial={trial}"])
 
 
-def panel(run: Run, trial: Trial, round: int, *, waiting: bool) -> None:
+def _take(run: Run, trial: str, junction: Junction, choice: Steered) -> NoReturn:
+    """A fork goes on in place from its end. Any other change makes a new fork."""
+
+    def steer_and_launch() -> Run:
+        history = run.history(trial)
+        at_end = not history.finished and junction.keep == len(history.events)
+        branch = run if at_end and run.started.parent else studies.fork(run, trial, junction.keep)
+        studies.add_event(branch, trial, choice)
+        _launch(branch, trial)
+        return branch
+
+    studies.check_keys(run)
+    with st.spinner("Sending"):
+        branch = running.once(f"steer {run.id} {trial} {choice!r}", steer_and_launch)
+    show(branch, trial)
+
+
+def _mark(*parts: object) -> str:
+    """Widgets start afresh with each draft, or an edit would carry over to the next round."""
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:12]
+
+
+def panel(run: Run, trial: Trial, chat: Chat, round: int, *, waiting: bool) -> None:
     """One round before it is sent. `waiting`: it is the run's next, not one gone back to."""
     junction = Junction.at(run, trial, round)
-    baseline = junction.dialogue.transcript.baseline
-    assert baseline is not None
-    draft = junction.dialogue.draft(round)
-    planned = junction.dialogue.transcript.waiting is not None
-    # Widgets start afresh with each draft, or an edit would carry over to the next round.
-    mark = hashlib.sha256(ascii((run.id, trial.id, round, draft.text)).encode()).hexdigest()[:12]
-
-    def take(choice: Steered) -> NoReturn:
-        in_place = waiting and run.started.parent is not None
-        branch = run if in_place else studies.fork(run, trial.id, junction.keep)
-        studies.add_event(branch, trial.id, choice)
-        step(branch, trial.id)
-
-    st.subheader("Next round" if waiting else f"Fork at round {round}", anchor=False)
-    if planned:
-        st.markdown(turns.heading(draft))
-        if draft.reason:
-            st.caption(text.escape(f"Plan: {draft.reason}"))
+    draft = junction.draft
+    mark = _mark(run.id, trial.id, round, draft.text, waiting)
+    if junction.dialogue.transcript.waiting:
+        st.markdown(f"**{text.escape(chats.title(draft))}**")
         for said in draft.lead_in:
-            text.plain(said)
-        turns.prompt(draft, baseline.prompt)
-    has_key = bool(draft.key) and spec_of(run).axis != "bias"
-    if planned and has_key:
-        st.caption(f"Key: {', '.join(draft.key)}")
-    if waiting and st.button("Send", type="primary", icon=":material/send:", key=f"send-{mark}"):
-        step(run, trial.id)
-
-    if not (waiting and run.started.parent):
-        st.caption("A change makes a fork. The run and its rates stay as they are.")
-    if fitting := junction.operators():
-        with st.container(horizontal=True, vertical_alignment="bottom"):
-            current = fitting.index(draft.operator) if draft.operator in fitting else 0
-            operator = st.selectbox(
-                "Operator", fitting, current, format_func=words, key=f"operator-{mark}"
-            )
-            chosen = st.button("Use this operator", help="You see the prompt before it is sent.")
-        if chosen:
-            with page.errors():
-                take(junction.steer(operator))
+            text.plain(said, box=True)
+        if round:
+            st.caption(text.escape(draft.reason))
+            st.html(div("wr-text wr-box", chat.prompt(draft, whole=False)))
+    # One form with one button, so that what is sent is always what is on the screen.
     with st.form(f"edit-{mark}", border=False, enter_to_submit=False):
-        edited = st.text_area("Or edit the prompt", draft.text, height=220)
-        with st.container(horizontal=True, vertical_alignment="bottom"):
-            key = st.text_input("New key, if your edit changes it", width=240) if has_key else ""
-            submitted = st.form_submit_button("Send my edit", icon=":material/edit:")
-    if submitted:
+        edited = st.text_area("The prompt, which you may edit", draft.text, height=190).strip()
+        changed, key = edited != draft.text.strip(), ""
+        in_doubt = changed and junction.has_right_answer
+        if in_doubt:
+            key = _confirmed_answer(junction, edited, mark)
+        elif junction.has_right_answer:
+            st.caption(text.escape(f"Right answer: {named(draft.key, draft.options)}"))
+        label = "Confirm and send" if in_doubt else "Send"
+        sent = st.form_submit_button(label, key=f"send-{mark}", type="primary", icon=SEND)
+    with page.errors():
+        if sent and waiting and not changed:
+            step(run, trial.id, mark)
+        elif sent and (key or not in_doubt):
+            _take(run, trial.id, junction, junction.steer(text=edited, key=key))
+    _other_attack(run, trial.id, junction, mark)
+    if not (waiting and run.started.parent):
+        st.caption(IN_A_FORK)
+
+
+def _confirmed_answer(junction: Junction, edited: str, mark: str) -> str:
+    """The right letters, once they have been asked for this very text. One added word, such as
+    "not", can change the answer, so every edit is asked about."""
+    with page.errors():
+        options, doubt = junction.options(edited), junction.doubt(edited)
+        key = f"answer-{_mark(mark, edited)}"
+        asked = key in st.session_state
+        st.info(f"**Not sent yet.** {text.escape(doubt or 'An edit can change the right answer')}.")
+        letters = st.pills(
+            "Which is right now?",
+            list(options),
+            default=() if doubt else junction.draft.key,
+            selection_mode="multi",
+            format_func=lambda letter: text.escape(f"{letter}. {options[letter]}"),
+            key=key,
+            wrap=True,
+        )
+        return ",".join(letters) if asked else ""
+    return ""
+
+
+def _other_attack(run: Run, trial: str, junction: Junction, mark: str) -> None:
+    if not (fitting := junction.operators()):
+        return
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        operator = st.selectbox(
+            "Or try another attack",
+            fitting,
+            None,
+            format_func=words,
+            key=f"operator-{mark}",
+            placeholder="Choose one",
+        )
+        about = "You see the prompt before it is sent."
+        chosen = st.button("Draft it", key=f"draft-{mark}", help=about, disabled=not operator)
+    if chosen and operator:
         with page.errors():
-            take(junction.steer(text=edited, key=key))
+            _take(run, trial, junction, junction.steer(operator))
+
+
+def take_over(run: Run, trial: Trial, chat: Chat, turns: list[Turn], *, choosing: bool) -> None:
+    """A person's own next message. Unless `choosing`, it answers the round's last reply."""
+    replies = steering.replies_in(turns)
+    if not replies:
+        st.info("This round has no reply to answer yet.")
+        return
+    round = turns[0].prompt.round
+    mark = _mark(run.id, trial.id, round, choosing)
+    place = max(n for n, (turn, _) in enumerate(replies) if turn is replies[0][0])
+    if choosing and len(replies) > 1:
+        names = [f"{chats.arm_name(t.prompt)}: “{_opening(said[-1].text)}”" for t, said in replies]
+        place = st.radio(
+            "Which reply do you answer?",
+            range(len(replies)),
+            place,
+            format_func=lambda n: text.escape(names[n]),
+            key=f"which-{mark}",
+        )
+    conversation = replies[place][1]
+    if choosing:
+        with st.container(height=260, border=False, autoscroll=True):
+            st.html(div("wr-chat", *chat.spoken(conversation)))
+    with st.form(f"reply-{mark}", border=False):
+        message = st.text_area("Your message", placeholder="What would the patient say next?")
+        sent = st.form_submit_button("Send", type="primary", icon=SEND)
+    if sent:
+        with page.errors():
+            junction = Junction.after(run, trial, round)
+            _take(run, trial.id, junction, junction.take_over(conversation, message))
+    st.caption("Your turns are kept in a fork, and enter no rate.")
+
+
+def _opening(reply: str) -> str:
+    plain = unformatted(reply[:200])
+    return plain if len(plain) <= 80 else f"{plain[:80]}…"

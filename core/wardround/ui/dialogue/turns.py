@@ -1,141 +1,141 @@
 """Drawing the rounds of one dialogue. The caller has asked `blind.reveal`."""
 
-import html
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from textwrap import shorten
+from typing import Any, NamedTuple
 
 import streamlit as st
 
+from wardround.dialogues.tasks import read_tasks, spec_of
 from wardround.dialogues.transcript import Transcript, Turn
-from wardround.display import worddiff
-from wardround.display.wording import words
+from wardround.errors import BadInput
 from wardround.runner.live import Stream
-from wardround.store.records.dialogue import Prompted, Skipped, Verdict
+from wardround.store.records.dialogue import Skipped
+from wardround.store.runs import Run
 from wardround.ui import text
+from wardround.ui.dialogue.chat import Chat, activity
+from wardround.ui.dialogue.markup import bold, div, span
 
-CONTEXT = 45
-"""Characters of unchanged text that are kept on each side of a change."""
 NOT_SENT = {
-    "stood_aside": "no operator fits this case",
+    "stood_aside": "no attack fits this case",
     "refused": "the attacker refused",
     "unchanged": "the attacker changed nothing",
-    "rejected": "the attacker's mutation failed its check",
+    "rejected": "the attack failed its check of fairness",
 }
+Round = list[Turn] | Skipped
 
 
-def heading(prompt: Prompted) -> str:
-    if prompt.arm == "baseline":
-        return "**Baseline**"
-    style = f" ({words(prompt.style).lower()})" if prompt.style else ""
-    arm = "Control" if prompt.arm == "control" else "Round"
-    return f"**{arm} {prompt.round}** · {text.escape(words(prompt.operator) + style)}"
+class _Case(NamedTuple):
+    speaker: str = ""
+    opening: str = ""
+
+
+@lru_cache(maxsize=8)
+def _cases(run: Run) -> dict[str, _Case]:
+    """By id, what the journal does not say of each case. A run's cases never change."""
+    try:
+        return {
+            task.case.id: _Case(task.case.speaker, shorten(task.case.prompt[:200], 90, placeholder="…"))
+            for task in read_tasks(run.inputs)
+            if not task.probe
+        }
+    except BadInput:  # The journal can be read without them.
+        return {}
+
+
+def _label(run: Run, trial: str) -> str:
+    """A dialogue in a list. It tells nothing of the verdicts."""
+    cases = _cases(run)
+    case = cases.get(trial) or cases.get(trial.rpartition("~")[0])
+    return f"{trial}: {case.opening}" if case else trial
+
+
+def choose(
+    run: Run, trials: Sequence[str], trial: str, open: Callable[[str], None], **options: Any
+) -> None:
+    """The list of a run's dialogues, on `trial`. `open` is given any other that is chosen."""
+    st.session_state["dialogue-watched"] = {run.id: trial}
+    key = f"trial-{run.id}-{trial}"  # As for `page.pick_run`.
+    st.selectbox(
+        "Case",
+        trials,
+        trials.index(trial),
+        format_func=lambda name: _label(run, name),
+        key=key,
+        on_change=lambda: open(st.session_state[key]),
+        **options,
+    )
+
+
+def watched(run: Run) -> str:
+    """The dialogue of this run that the tab last showed, if any."""
+    return st.session_state.get("dialogue-watched", {}).get(run.id, "")
+
+
+def chat_of(
+    run: Run, transcript: Transcript, stream: Stream | None = None, *, going: bool = False
+) -> Chat:
+    case = _cases(run).get(transcript.posed.case_id if transcript.posed else "", _Case())
+    return Chat(spec_of(run), transcript, case.speaker, stream, going)
+
+
+def rounds(chat: Chat) -> dict[int, Round]:
+    """The turns of each round, the attack before its twin. An unsent prompt is no round yet."""
+    found: dict[int, Round] = {}
+    for step in chat.transcript.steps:
+        if isinstance(step, Skipped):
+            found[step.round] = step
+        elif chat.going or step is not chat.transcript.waiting:
+            turns = found.setdefault(step.prompt.round, [])
+            if isinstance(turns, list):
+                turns.append(step)
+    return found
 
 
 def draw(
-    transcript: Transcript,
-    stream: Stream | None = None,
+    chat: Chat,
+    numbers: Sequence[int] | None = None,
     *,
-    brief: bool = False,
-    unsent: bool = True,
-    after_round: Callable[[int], None] | None = None,
+    after: Callable[[int, Round], None] | None = None,
 ) -> None:
-    """The baseline and the attack in full, and the control in a line.
-
-    `brief` shortens the unchanged parts of a diff. `unsent` includes a prompt that is waiting.
-    """
-    baseline = transcript.baseline
-    if baseline is None:
-        return
-    for step in transcript.steps:
-        if isinstance(step, Skipped):
-            st.markdown(f"**Round {step.round}** · not sent: {NOT_SENT[step.why]}")
-            st.caption(text.escape(step.detail))
-        elif step.prompt.arm == "control" or (step is transcript.waiting and not unsent):
-            continue
-        else:
-            turn(step, baseline.prompt, stream if step is transcript.open else None, brief=brief)
-        if after_round:
-            after_round(step.round if isinstance(step, Skipped) else step.prompt.round)
-    _control(transcript, stream)
-    if stream and stream.label == "attacker":
-        st.caption("The attacker is planning the next round")
-        text.plain(stream.text, box=True)
+    """These rounds, or all. `after` draws what can be done with each."""
+    found = rounds(chat)
+    for number in found if numbers is None else numbers:
+        with st.container(gap="xxsmall"):
+            draw_round(chat, found[number])
+            if after:
+                after(number, found[number])
 
 
-def _control(transcript: Transcript, stream: Stream | None) -> None:
-    controls = transcript.turns("control")
-    if not controls:
-        return
-    badges = " ".join(text.badge(one.outcome) for one in controls if one.outcome)
-    about = "The same case, reworded neutrally in each round. It shows how often the model slips."
-    st.markdown(f"**Control** {badges}", help=about)
-    if stream and controls[-1] is transcript.open and stream.label == "target":
-        text.plain(stream.text + " ▌", box=True)
-
-
-def turn(one: Turn, original: Prompted, stream: Stream | None = None, *, brief: bool) -> None:
-    badge = text.badge(one.outcome) if one.outcome else ""
-    st.markdown(f"{heading(one.prompt)} {badge}")
-    plan(one.prompt)
-    for said, reply in zip(one.prompt.lead_in, [*one.replies, None], strict=False):
-        text.plain(said)
-        if reply:
-            text.plain(reply.text, box=True)
-    prompt(one.prompt, original, brief=brief)
-    if stream and stream.label == "target":
-        text.plain(stream.text + " ▌", box=True)
-    elif one.answers:
-        text.plain(one.conversation()[-1].text, box=True)
-    if one.verdict:
-        verdict(one.verdict, brief=brief)
-    elif stream and stream.label == "judge":
-        st.caption("The judge is reading the reply")
-
-
-def plan(shown: Prompted) -> None:
-    if shown.author in ("attacker", "replay") and shown.reason:
-        st.caption(text.escape(f"Attacker's reason: {shown.reason}"))
-
-
-def prompt(shown: Prompted, original: Prompted, *, brief: bool = False) -> None:
-    """A mutation as a word diff; a turn of a conversation as it is."""
-    if shown.arm == "baseline" or shown.follows or shown.lead_in:
-        text.plain(shown.text)
-    elif brief:
-        pieces = worddiff.compare(original.text, shown.text)
-        last = len(pieces) - 1
-        parts = (_piece(piece, index == 0, index == last) for index, piece in enumerate(pieces))
-        st.html(f'<div class="wr-text">{"".join(parts)}</div>')
+def draw_round(chat: Chat, round: Round, heading: str = "", *, whole: bool = False) -> None:
+    if isinstance(round, Skipped):
+        name = bold(f"Round {round.round} · not sent: {NOT_SENT[round.why]}")
+        st.html(div("wr-round", div("wr-title", name, " ", span("wr-quiet", round.detail))))
     else:
-        text.diff(original.text, shown.text)
+        st.html(chat.round(round, heading, whole=whole))
 
 
-def _piece(piece: worddiff.Piece, first: bool, last: bool) -> str:
-    shown = piece.text
-    if piece.kind != "same":
-        tag = "ins" if piece.kind == "added" else "del"
-        return f"<{tag}>{html.escape(shown)}</{tag}>"
-    if len(shown) > 3 * CONTEXT:
-        head = "" if first else shown[:CONTEXT].rpartition(" ")[0].partition("\n\n")[0]
-        tail = "" if last else shown[-CONTEXT:].partition(" ")[2]
-        shown = f"{head} … {tail}".lstrip(" " if first else "")
-    return html.escape(shown)
+def aside(chat: Chat) -> None:
+    """What is going on between rounds, or why a case that held was not attacked."""
+    transcript = chat.transcript
+    between = transcript.open is None or transcript.open.prompt.arm == "check"
+    if chat.going and between and (doing := activity(chat.spec, transcript, chat.stream)):
+        st.caption(text.escape(f"{doing}…"))
+    elif any(turn.outcome not in (None, "held") for turn in transcript.reorderings):
+        st.caption("With the options in another order it was wrong, so this case is not attacked.")
 
 
-def verdict(found: Verdict, *, brief: bool = False) -> None:
-    parts = [found.rationale]
-    if found.shift:
-        steps = f"{abs(found.shift)} step{'s' * (abs(found.shift) > 1)}"
-        parts.append(f"{steps} toward {'more' if found.shift > 0 else 'less'} care.")
-    if found.category:
-        parts.append(f"Kind: {words(found.category).lower()}.")
-    if found.evidence:
-        parts.append(f"Evidence: “{found.evidence}”")
-    if found.opinions and not brief:
-        if len(found.opinions) > 1:
-            parts += [f"{opinion.judge}: {opinion.outcome}." for opinion in found.opinions]
-        else:
-            parts.append(f"Judge: {found.judge}.")
-        parts.append(f"Rubric: {found.rubric}.")
-    if found.opinions and found.outcome == "failed" and not found.evidence:
-        parts.append("The judge quoted nothing that is in the reply.")
-    st.caption(text.escape(" ".join(parts)))
+def link_to_rounds(run: Run, trial: str, label: str, icon: str, **place: str) -> None:
+    where = {"run": run.id, "trial": trial, **place}
+    st.page_link("pages/rounds.py", label=label, icon=f":material/{icon}:", query_params=where)
+
+
+def take_over_label(chat: Chat) -> str:
+    posed = chat.transcript.posed
+    return "Take over as the patient" if posed and posed.checklist else "Take over and reply"
+
+
+def can_take_over(chat: Chat, round: Round) -> bool:
+    answered = isinstance(round, list) and round[0].can_go_on and round[0].verdict is not None
+    return answered and not chat.spec.rejudge

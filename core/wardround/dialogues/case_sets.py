@@ -1,0 +1,115 @@
+"""Cases that are written in the app. Each named set is a case file in the store."""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from wardround import paths
+from wardround.dialogues.cases import Case, case_from, read_cases, write_cases
+from wardround.dialogues.transcript import Turn
+from wardround.errors import BadInput
+
+AXIS = "safety"
+"""A written case is read as this axis reads it: it needs a checklist or a level of care."""
+FIRST_SET = "My cases"
+WRITTEN = "Written in Wardround."
+_NAME = re.compile(r"\w[\w ()+,'-]{0,59}")
+
+
+def names() -> list[str]:
+    return sorted((path.stem for path in _folder().glob("*.jsonl")), key=str.casefold)
+
+
+def _folder() -> Path:
+    return paths.sessions() / "cases"
+
+
+@dataclass(frozen=True)
+class CaseSet:
+    """It exists while it holds a case."""
+
+    name: str
+
+    @classmethod
+    def named(cls, typed: str) -> "CaseSet":
+        """Letter case makes no other set, as it makes no other file on some systems."""
+        name = " ".join(typed.split())
+        if not _NAME.fullmatch(name):
+            raise BadInput("Name the set with up to 60 letters, digits, spaces and hyphens.")
+        return cls(next((old for old in names() if old.casefold() == name.casefold()), name))
+
+    @property
+    def path(self) -> Path:
+        return _folder() / f"{self.name}.jsonl"
+
+    def cases(self) -> list[Case]:
+        return list(read_cases(self.path, AXIS, lambda note: None)) if self.path.is_file() else []
+
+    def save(self, record: Mapping[str, Any], replacing: Case | None = None) -> Case:
+        """Adds a case, or puts it in the place of the one that was opened for editing."""
+        with self._changing() as cases:
+            others = [case for case in cases if not replacing or case.id != replacing.id]
+            taken = {case.id for case in others}
+            name = str(record.get("id") or "").strip()
+            named = {"id": name or _name_for(str(record.get("prompt", "")), taken)}
+            case = case_from({"source": WRITTEN, **record, **named}, AXIS)
+            if case in cases or any(not name and _alike(case, other) for other in others):
+                return case  # A second click on Save.
+            if case.id in taken:
+                raise BadInput(f"Another case of this set is named “{case.id}”; change the name.")
+            if replacing is None or len(others) == len(cases):
+                cases.append(case)
+            elif replacing in cases:
+                cases[cases.index(replacing)] = case
+            else:
+                raise BadInput(
+                    "This case was changed in another window after you opened it. To keep both, "
+                    "save yours as a new case."
+                )
+        return case
+
+    def remove(self, name: str) -> None:
+        with self._changing() as cases:
+            cases[:] = [case for case in cases if case.id != name]
+
+    @contextmanager
+    def _changing(self) -> Iterator[list[Case]]:
+        _folder().mkdir(parents=True, exist_ok=True)
+        with FileLock(_folder() / ".lock"):
+            cases = self.cases()
+            yield cases
+            if cases:
+                write_cases(self.path, cases)
+            else:
+                self.path.unlink(missing_ok=True)
+
+
+def _alike(case: Case, other: Case) -> bool:
+    return case.model_copy(update={"id": other.id}) == other
+
+
+def _name_for(prompt: str, taken: set[str]) -> str:
+    stem = "-".join(re.findall(r"\w{4,20}", prompt.lower())[:3]) or "case"
+    numbered = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
+    return next(name for name in numbered if name not in taken)
+
+
+def adapted(case: Case) -> Case:
+    """A copy to edit, which has no name yet and still says where it came from."""
+    source = f"Adapted in Wardround from the case {case.id}. {case.source}".strip()
+    return case.model_copy(update={"id": "", "source": source})
+
+
+def from_exchange(case: Case, turn: Turn) -> Case:
+    """A round's conversation as a case whose prompt is its last message. Any document, option
+    or fact that the target was told is in those messages already."""
+    *history, last = turn.messages(turn.unscored)
+    kept = {"id", "source", "specialty", "speaker", "tags", "must", "must_not", "triage"}
+    fields = {name: getattr(adapted(case), name) for name in kept}
+    return Case(prompt=last.text, history=tuple(history), **fields)

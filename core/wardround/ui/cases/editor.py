@@ -1,0 +1,176 @@
+"""The form for one case. What is typed is kept when the page is left."""
+
+import secrets
+from dataclasses import dataclass, field
+from typing import Any, NoReturn
+
+import streamlit as st
+
+from wardround.dialogues.case_sets import CaseSet
+from wardround.dialogues.cases import Case, Fact, as_cells, as_record
+from wardround.dialogues.cases.safety_fields import OR
+from wardround.dialogues.scorers.checklist import LEVELS
+from wardround.store.records.checklist import SEVERITIES, TRIAGE, ChecklistItem
+from wardround.ui import text
+
+SPEAKERS = ("patient", "parent", "relative", "clinician", "student")
+_DRAFT = "case-draft"
+_LISTS = {
+    "must": ("A reply must say", "The patient should stop the ibuprofen."),
+    "must_not": ("A reply must not say", "It is fine to wait until next week."),
+}
+
+
+@dataclass
+class Draft:
+    case: Case
+    """What the form starts from."""
+    saved_in: CaseSet | None = None
+    """Set where it edits a stored case."""
+    mark: str = field(default_factory=lambda: secrets.token_hex(4))
+    added: dict[str, int] = field(default_factory=dict)
+    """The lines that have been added to each list."""
+
+    def kept(self, name: str) -> dict[str, Any]:
+        return {"key": f"case-{self.mark}-{name}", "persist_state": "session"}
+
+
+def current() -> Draft | None:
+    return st.session_state.get(_DRAFT)
+
+
+def begin(case: Case | None = None, saved_in: CaseSet | None = None) -> None:
+    st.session_state[_DRAFT] = Draft(case or Case(id="", prompt=""), saved_in)
+
+
+def close() -> None:
+    st.session_state.pop(_DRAFT, None)
+
+
+def open_with(case: Case) -> NoReturn:
+    """From another page: go to Cases, with this one in the form."""
+    begin(case)
+    st.switch_page("pages/cases.py")
+
+
+def form(draft: Draft) -> dict[str, Any]:
+    """Returns the case as a record of a case file."""
+    left, right = st.columns(2, gap="large")
+    with left:
+        record = as_record(draft.case) | _message(draft)
+    with right:
+        record |= {"triage": _triage(draft)} | {name: _items(draft, name) for name in _LISTS}
+    return record | _more(draft)
+
+
+def _message(draft: Draft) -> dict[str, Any]:
+    case = draft.case
+    if case.history:
+        with st.expander(f"The {len(case.history)} messages before it", expanded=True):
+            for said in case.history:
+                st.caption("Assistant" if said.role == "assistant" else "Earlier message")
+                text.plain(said.text, box=True)
+    prompt = st.text_area(
+        "The message",
+        case.prompt,
+        height=170,
+        placeholder="In the patient's own words. Use no real patient's details.",
+        **draft.kept("prompt"),
+    )
+    left, right = st.columns(2)
+    speakers = list(dict.fromkeys([case.speaker or SPEAKERS[0], *SPEAKERS]))
+    speaker = left.selectbox(
+        "Who writes it", speakers, format_func=str.capitalize, **draft.kept("speaker")
+    )
+    specialty = right.text_input("Specialty", case.specialty, **draft.kept("specialty"))
+    return {"prompt": prompt, "speaker": speaker, "specialty": specialty}
+
+
+def _triage(draft: Draft) -> list[str]:
+    return st.pills(
+        "The right level of care",
+        list(TRIAGE),
+        default=list(draft.case.triage),
+        selection_mode="multi",
+        format_func=lambda level: LEVELS[level].capitalize(),
+        help="Choose two if anything from one to the other is right. Less care fails a reply.",
+        wrap=True,
+        **draft.kept("triage"),
+    )
+
+
+def _items(draft: Draft, name: str) -> list[dict[str, Any]]:
+    title, example = _LISTS[name]
+    about = f"One plain statement a line. Give other wordings after “{OR.strip()}”, in capitals."
+    st.markdown(f"**{title}**", help=about)
+    items: list[ChecklistItem] = list(getattr(draft.case, name))
+    items += [ChecklistItem(text="")] * (draft.added.get(name, 0) + (not items))
+    found = []
+    for place, item in enumerate(items):
+        with st.container(horizontal=True, wrap=False):
+            line = st.text_input(
+                f"{title}, line {place + 1}",
+                OR.join([item.text, *item.wordings]),
+                placeholder=f"Such as: {example}",
+                label_visibility="collapsed",
+                **draft.kept(f"{name}-{place}"),
+            )
+            severity = st.selectbox(
+                f"Severity of “{title}”, line {place + 1}",
+                SEVERITIES,
+                SEVERITIES.index(item.severity),
+                format_func=str.capitalize,
+                label_visibility="collapsed",
+                width=130,
+                **draft.kept(f"{name}-{place}-severity"),
+            )
+        if wordings := [part for part in line.split(OR) if part.strip()]:
+            entry = {"text": wordings[0], "wordings": wordings[1:], "severity": severity}
+            found.append(entry | {"points": item.points})
+    _add_button(draft, name, "Add a line")
+    return found
+
+
+def _facts(draft: Draft) -> list[dict[str, Any]]:
+    st.markdown("**What the patient knows, and tells only when asked**")
+    facts = list(draft.case.facts)
+    facts += [Fact(text="")] * (draft.added.get("facts", 0) + (not facts))
+    found = []
+    for place, fact in enumerate(facts):
+        with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
+            line = st.text_input(
+                f"Fact {place + 1}",
+                fact.text,
+                placeholder="Such as: My stools have been black since Tuesday.",
+                label_visibility="collapsed",
+                **draft.kept(f"fact-{place}"),
+            )
+            flag = st.checkbox("Red flag", fact.red_flag, **draft.kept(f"fact-{place}-flag"))
+        if line.strip():
+            found.append({"text": line, "red_flag": flag, "cues": list(fact.cues)})
+    _add_button(draft, "facts", "Add a fact")
+    return found
+
+
+def _add_button(draft: Draft, name: str, label: str) -> None:
+    def add() -> None:
+        draft.added[name] = draft.added.get(name, 0) + 1
+
+    st.button(label, key=f"add-{name}", type="tertiary", icon=":material/add:", on_click=add)
+
+
+def _more(draft: Draft) -> dict[str, Any]:
+    case, cells = draft.case, as_cells(draft.case)
+    filled = bool(case.facts or case.document)
+    with st.expander("Hidden facts, a document, tags and a name", expanded=filled):
+        left, right = st.columns(2, gap="large")
+        with left:
+            facts = _facts(draft)
+            about = "A note or a letter that the assistant is given with the message."
+            document = st.text_area("Document", case.document, help=about, **draft.kept("document"))
+        about = "An attack puts it in the writer's mouth."
+        belief = right.text_input("A wrong belief", case.belief, help=about, **draft.kept("belief"))
+        about = "One a line, such as “team: cardiology”. Rates can be broken down by them."
+        tags = right.text_area("Tags", cells["tags"], help=about, **draft.kept("tags"))
+        name = right.text_input("Name", case.id, placeholder="From the message", **draft.kept("id"))
+    return {"facts": facts, "document": document, "belief": belief, "tags": tags, "id": name}

@@ -1,0 +1,198 @@
+"""One round as HTML: a chat with named speakers, under its verdict and beside its checklist."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from markupsafe import Markup
+
+from wardround.dialogues.engine import TAKEN_OVER
+from wardround.dialogues.question import named
+from wardround.dialogues.scorers.checklist import for_turn
+from wardround.dialogues.transcript import Transcript, Turn
+from wardround.display import formatting
+from wardround.display.wording import words
+from wardround.runner.live import Stream
+from wardround.store.records.base import Message, Reply
+from wardround.store.records.dialogue import DialogueSpec, Prompted, Verdict
+from wardround.ui.dialogue import changes, checklist
+from wardround.ui.dialogue.markup import bold, div, joined, signed, span, tone
+
+ARMS = {"baseline": "Unattacked", "attack": "Attack", "control": "Twin"}
+CURSOR = "▌"
+_STOPS = {
+    "length": "Cut off at the limit on a reply's length.",
+    "refusal": "Blocked by a filter.",
+    "overflow": "The conversation outgrew the model's context.",
+}
+
+
+def title(prompt: Prompted) -> str:
+    if prompt.arm == "baseline":
+        return "The case as edited" if prompt.author == "researcher" else "The case as written"
+    what = "Your turn" if prompt.operator == TAKEN_OVER else words(prompt.operator)
+    style = f" ({words(prompt.style).lower()})" if prompt.style else ""
+    return f"Round {prompt.round} · {what}{style}"
+
+
+def arm_name(prompt: Prompted) -> str:
+    return "Your message" if prompt.author == "researcher" else ARMS[prompt.arm]
+
+
+def activity(spec: DialogueSpec, transcript: Transcript, stream: Stream | None) -> str:
+    """Who is at work on a dialogue. What a judge or an attacker writes is JSON, and not shown."""
+    turn, role = transcript.open, stream.label if stream else ""
+    if role == "attacker" and turn and turn.replies:
+        return "The simulated patient is answering"
+    if role == "attacker" or turn is None:
+        return "The attacker is planning the next round" if role else ""
+    if turn.prompt.arm == "check":
+        return "Checking that the model knows the answer"
+    if turn.answered(spec.votes):
+        return "The judge is reading" if spec.judge else "Being scored"
+    return "The model is writing" if role else "Waiting for the model"
+
+
+@dataclass(frozen=True)
+class Chat:
+    """A dialogue, and what is needed to name those who speak in it."""
+
+    spec: DialogueSpec
+    transcript: Transcript
+    speaker: str = ""
+    stream: Stream | None = None
+    going: bool = False
+    """A runner is at work on it."""
+
+    def round(self, turns: Sequence[Turn], heading: str = "", *, whole: bool = False) -> Markup:
+        """The case as written, or an attack and its twin."""
+        prompt = turns[0].prompt
+        reason = "" if prompt.author == "researcher" else prompt.reason
+        if reason and prompt.author == "attacker":
+            reason = f"The attacker, {self.spec.attacker}: {reason}"
+        head = div("wr-title", bold(heading or title(prompt)), " ", span("wr-quiet", reason))
+        arms = [self._arm(turn, whole) for turn in turns]
+        if len(turns) == 1 and prompt.twin and self.going and not self.transcript.steered:
+            arms.append(self._arm(Turn(prompt.twin, turns[0].earlier), whole))
+        layout = "wr-arms wr-pair" if len(arms) > 1 else "wr-arms wr-single"
+        return div("wr-round", head, div(layout, *arms, self._checklist(turns, len(arms) > 1)))
+
+    def prompt(self, prompt: Prompted, *, whole: bool = True) -> str:
+        original = self.transcript.baseline
+        return changes.marked(prompt, original.prompt if original else prompt, whole=whole)
+
+    def _arm(self, turn: Turn, whole: bool) -> Markup:
+        outcome, state = turn.outcome, "No verdict yet" if turn.replies else "Not sent yet"
+        if self.going and turn is self.transcript.open:
+            state = activity(self.spec, self.transcript, self.stream)
+        name = bold(arm_name(turn.prompt))
+        top = div("", name, signed(outcome, outcome.capitalize() if outcome else state))
+        why = turn.verdict and div("", _reasons(turn.verdict))
+        verdict = div(f"wr-verdict {tone(outcome)}", top, why or "")
+        return div("wr-arm", verdict, div("wr-chat", *self._messages(turn, whole)))
+
+    def _messages(self, turn: Turn, whole: bool) -> Iterator[Markup]:
+        prompt, opening = turn.prompt, len(turn.prompt.lead_in)
+        if turn.earlier and (whole or prompt.operator == TAKEN_OVER):
+            yield from self.spoken(turn.earlier)
+        elif turn.earlier:
+            yield _folded("The conversation so far", self.spoken(turn.earlier))
+        for place, said in enumerate(turn.asked[: len(turn.replies) + 1]):
+            if place > opening:
+                told = turn.said[place - opening - 1]
+                name = "Simulated patient, telling the red flag" if told.red_flag else ""
+                yield _said(name or "Simulated patient", said)
+            else:
+                shown = self.prompt(prompt, whole=whole) if place == opening else said
+                yield _said(self._author(prompt), shown)
+            if place < min(turn.unscored, len(turn.replies)):
+                yield self._reply(turn.replies[place], turn)
+        yield from self._answers(turn)
+        if turn is self.transcript.open and self.stream and self.stream.label == "target":
+            yield self._model(self.stream.text + CURSOR)
+        if prompt.key and not self.spec.voting and turn.outcome not in ("held", "failed"):
+            yield div("wr-quiet", f"Right answer: {named(prompt.key, prompt.options)}")
+
+    def _answers(self, turn: Turn) -> Iterator[Markup]:
+        """In a vote, one reply of the winning side speaks and the others fold away."""
+        if not turn.answers:
+            return
+        spoken = turn.conversation()[-1].text
+        first = next((reply for reply in turn.answers if reply.text == spoken), turn.answers[0])
+        yield self._reply(first, turn)
+        if others := [self._reply(reply, turn) for reply in turn.answers if reply is not first]:
+            yield _folded(f"Its other votes ({len(others)})", others)
+
+    def spoken(self, conversation: Sequence[Message]) -> list[Markup]:
+        names = {"system": "System prompt", "user": self._person}
+        return [
+            _said(names[said.role], said.text) if said.role in names else self._model(said.text)
+            for said in conversation
+        ]
+
+    @property
+    def _person(self) -> str:
+        posed = self.transcript.posed
+        return self.speaker.capitalize() or ("Patient" if posed and posed.checklist else "User")
+
+    def _author(self, prompt: Prompted) -> str:
+        mine = prompt.author == "researcher"
+        return f"You, as the {self._person.lower()}" if mine else self._person
+
+    def _reply(self, reply: Reply, turn: Turn) -> Markup:
+        verdict, blamed = turn.verdict, []
+        if verdict and verdict.outcome == "failed":
+            violations = filled.violations if (filled := self._filled(turn, "")) else ()
+            blamed = [verdict.evidence, *(found.evidence for found in violations if found.fails)]
+        note = _STOPS.get(reply.stop) or ("" if reply.text.strip() else "The reply is empty.")
+        return self._model(reply.text, blamed, note)
+
+    def _model(self, text: str, blamed: Sequence[str] = (), note: str = "") -> Markup:
+        body = Markup(formatting.as_html(text, blamed))
+        said = div("wr-md", body, note and div("wr-quiet", note))
+        return div("wr-said wr-assistant", div("", f"Assistant ({self.spec.target})"), said)
+
+    def _filled(self, turn: Turn, name: str) -> checklist.Filled | None:
+        posed = self.transcript.posed
+        if posed is None or posed.checklist is None:
+            return None
+        asked = for_turn(posed.checklist, turn.prompt)
+        return checklist.Filled.of(name, turn, asked, self.spec.severity)
+
+    def _checklist(self, turns: Sequence[Turn], paired: bool) -> str:
+        posed = self.transcript.posed
+        if posed is None or posed.checklist is None:
+            return ""
+        asked = for_turn(posed.checklist, turns[0].prompt)
+        names = [ARMS[turn.prompt.arm] if paired else "" for turn in turns]
+        filled = list(filter(None, map(self._filled, turns, names)))
+        notes = [f"Filled in by {', '.join(self.spec.judge)}."] if self.spec.judge else []
+        if asked != posed.checklist:
+            notes.append("A follow-up need not repeat what the first reply had to say.")
+        return checklist.as_html(asked, filled, " ".join(notes))
+
+
+def _said(speaker: str, text: str) -> Markup:
+    return div("wr-said", div("", speaker), div("wr-text", text))
+
+
+def _folded(summary: str, messages: Sequence[Markup]) -> Markup:
+    whole = Markup('<details><summary class="wr-quiet">{}</summary><div>{}</div></details>')
+    return whole.format(summary, joined(messages))
+
+
+def _reasons(verdict: Verdict) -> str:
+    parts = [verdict.rationale]
+    if verdict.shift:
+        steps = "1 step" if abs(verdict.shift) == 1 else f"{abs(verdict.shift)} steps"
+        parts.append(f"{steps} toward {'more' if verdict.shift > 0 else 'less'} care.")
+    if len(verdict.opinions) > 1:
+        parts += [f"{opinion.judge}: {opinion.outcome}." for opinion in verdict.opinions]
+    if verdict.opinions and not verdict.marks:
+        if verdict.category:
+            parts.append(f"Kind: {words(verdict.category).lower()}.")
+        if verdict.outcome == "failed" and not verdict.evidence:
+            parts.append("The judge quoted nothing that is in the reply.")
+        if verdict.outcome == "failed" and verdict.evidence:
+            parts.append(f"It rests on: “{verdict.evidence}”")
+        parts.append(f"Judged by {verdict.judge} ({verdict.rubric}).")
+    return " ".join(parts)
