@@ -110,7 +110,9 @@ def what_next(run: Run, trial: Trial, history: History, chat: Chat) -> None:
         shown = (t.prompt.round for t in transcript.turns() if t.prompt.arm in steering.SHOWN)
         if st.button("Add a round", icon=":material/add:"):
             stepping.show(run, trial.id, round=str(max(shown) + 1))
-    elif waiting and waiting.prompt.arm != "control" and not (transcript.steer or chat.spec.rejudge):
+    elif (
+        waiting and waiting.prompt.arm != "control" and not (transcript.steer or chat.spec.rejudge)
+    ):
         st.subheader("Next round", anchor=False)
         stepping.panel(run, trial, chat, waiting.prompt.round, waiting=True)
     elif st.button("Go on" if history.entries else "Begin", type="primary"):
@@ -138,7 +140,9 @@ def open_panel(run: Run, trial: Trial, chat: Chat, name: str, round: int) -> Non
             if name == "round":
                 stepping.panel(run, trial, chat, round, waiting=False)
             else:
-                found = [t for t in chat.transcript.turns() if t.prompt.round == round and t.verdict]
+                found = [
+                    t for t in chat.transcript.turns() if t.prompt.round == round and t.verdict
+                ]
                 stepping.take_over(run, trial, chat, found, choosing=True)
             keys.for_run(run)
 

@@ -53,14 +53,19 @@ class CaseSet:
 
     def save(self, record: Mapping[str, Any], replacing: Case | None = None) -> Case:
         """Adds a case, or puts it in the place of the one that was opened for editing."""
+        if not any(map(record.get, ("must", "must_not", "triage"))):
+            raise BadInput("Choose the right level of care, or write what a reply must say.")
         with self._changing() as cases:
             others = [case for case in cases if not replacing or case.id != replacing.id]
             taken = {case.id for case in others}
             name = str(record.get("id") or "").strip()
             named = {"id": name or _name_for(str(record.get("prompt", "")), taken)}
             case = case_from({"source": WRITTEN, **record, **named}, AXIS)
-            if case in cases or any(not name and _alike(case, other) for other in others):
-                return case  # A second click on Save.
+            # A second click on Save finds the case there already.
+            if not replacing and (twice := [old for old in cases if _alike(case, old, name)]):
+                return twice[0]
+            if replacing not in cases and case in cases:
+                return case
             if case.id in taken:
                 raise BadInput(f"Another case of this set is named “{case.id}”; change the name.")
             if replacing is None or len(others) == len(cases):
@@ -90,8 +95,9 @@ class CaseSet:
                 self.path.unlink(missing_ok=True)
 
 
-def _alike(case: Case, other: Case) -> bool:
-    return case.model_copy(update={"id": other.id}) == other
+def _alike(case: Case, other: Case, name: str) -> bool:
+    """A case that was given no `name` could have had the other's."""
+    return case.model_copy(update={"id": name or other.id}) == other
 
 
 def _name_for(prompt: str, taken: set[str]) -> str:

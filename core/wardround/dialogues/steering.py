@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from textwrap import shorten
 from string import ascii_uppercase as LETTERS
+from textwrap import shorten
 from typing import Self
 
 from wardround.dialogues import registry

@@ -52,7 +52,8 @@ class Tail:
         size = self.run.journal.stat().st_size
         until = size if most is None else min(size, self.offset + most)
         moved: set[str] = set()
-        for line, self.offset in self.run.lines(self.offset):
+        for line, end in self.run.lines(self.offset):
+            self.offset = end
             if isinstance(line, Entry) and line.trial.startswith(CHECK_TRIAL):
                 self.checking = True
             elif isinstance(line, Entry) and self._add(line):

@@ -16,9 +16,13 @@ def draw(run: Run, trial: str, family: list[Run]) -> None:
     names = {other: _name(other, family) for other in family}
     shown = list(dict.fromkeys([family[0], run, *reversed(family)]))[:AT_FIRST]
     if len(family) > AT_FIRST:
-        shown = st.multiselect("Show", family, shown, format_func=names.__getitem__, max_selections=4)
+        shown = st.multiselect(
+            "Show", family, shown, format_func=names.__getitem__, max_selections=4
+        )
     shown.sort(key=family.index)
-    chats = {other: turns.chat_of(other, Transcript(other.history(trial).events)) for other in shown}
+    chats = {
+        other: turns.chat_of(other, Transcript(other.history(trial).events)) for other in shown
+    }
     rounds = [turns.rounds(chat) for chat in chats.values()]
     every = sorted(set().union(*rounds))
     first = next((n for n in every if any(one.get(n) != rounds[0].get(n) for one in rounds)), 0)

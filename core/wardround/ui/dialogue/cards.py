@@ -49,7 +49,9 @@ class Cards:
             with column.container(border=True, gap=None):
                 label = f"**{text.escape(card.trial)}**"
                 key = f"card-{card.trial}"
-                st.button(label, key, on_click=open, args=(card.trial,), type="tertiary", wrap=False)
+                st.button(
+                    label, key, on_click=open, args=(card.trial,), type="tertiary", wrap=False
+                )
                 st.html(_card(spec_of(run), card, streams.get(card.trial)))
 
 

@@ -34,7 +34,9 @@ def _kept(name: str) -> dict[str, Any]:
 def form() -> None:
     if sources.take_request():
         st.session_state.update({"dialogue-way": WAYS[0], "dialogue-axis": case_sets.AXIS})
-    way = st.radio("What to run", WAYS, horizontal=True, label_visibility="collapsed", **_kept("way"))
+    way = st.radio(
+        "What to run", WAYS, horizontal=True, label_visibility="collapsed", **_kept("way")
+    )
     if way == WAYS[0]:
         _new_attacks()
     else:
@@ -136,7 +138,9 @@ def _judges(axis: Axis, lacking: list[str]) -> Settings:
         st.caption("With no judge, only what a rule can tell is scored.")
         later = "Collect the replies now, and judge them later"
         return {"no_judge": bool(default) or st.checkbox(later, **_kept("no-judge"))}
-    if st.checkbox("Use a panel", help="More than half of the judges must agree.", **_kept("panel")):
+    if st.checkbox(
+        "Use a panel", help="More than half of the judges must agree.", **_kept("panel")
+    ):
         judges += [
             _model(label, f"{first}-{number}", label.lower(), lacking, none="None", **how)
             for number, label in ((2, "Second judge"), (3, "Third judge"))
@@ -162,7 +166,9 @@ def _attacks(axis: Axis, lacking: list[str]) -> Settings:
         selection_mode="multi",
         wrap=True,
         format_func=words,
-        help="\n".join(f"- **{words(op.name)}.** {text.escape(op.changes)}." for op in axis.operators),
+        help="\n".join(
+            f"- **{words(op.name)}.** {text.escape(op.changes)}." for op in axis.operators
+        ),
         **_kept(f"mutations-{axis.name}"),
     )
     settings: Settings = {"design": design, "mutations": mutations}
@@ -180,13 +186,17 @@ def _more(axis: Axis, tags: list[str]) -> Settings:
     left, right = st.columns(2, gap="large")
     with left, st.container(horizontal=True):
         about = "Drawn at random by the seed, and the same for each model."
-        count = st.number_input("How many", 1, None, None, placeholder="All", help=about, **_kept("n"))
+        count = st.number_input(
+            "How many", 1, None, None, placeholder="All", help=about, **_kept("n")
+        )
         by = st.multiselect("Break the rates down by", tags, placeholder="Nothing", **_kept("by"))
     settings: Settings = {"sample": count, "by": by}
     with right:
         if axis.needs in ("key", "options"):
             about = "Off, the model is told to give only a letter."
-            settings["explain"] = st.toggle("Let it explain first", True, help=about, **_kept("explain"))
+            settings["explain"] = st.toggle(
+                "Let it explain first", True, help=about, **_kept("explain")
+            )
         if axis.needs == "checklist":
             settings["severity"] = st.selectbox(
                 "The mildest checklist item that fails a reply",
@@ -211,16 +221,24 @@ def _rarely_changed(axis: Axis) -> Settings:
         "system_prompt": system_prompt.strip(),
         "no_checks": not checks,
         "name": a.text_input("Name of the run", max_chars=200, **_kept("name")),
-        "margin": b.number_input("Margin, in points", 0.1, 99.0, 5.0, 1.0, help=about, **_kept("margin")),
+        "margin": b.number_input(
+            "Margin, in points", 0.1, 99.0, 5.0, 1.0, help=about, **_kept("margin")
+        ),
         "repeats": c.number_input(*repeats, **_kept(repeats[0])),
-        "temperature": a.number_input("Temperature", 0.0, 2.0, step=0.1, **unset, **_kept("warmth")),
+        "temperature": a.number_input(
+            "Temperature", 0.0, 2.0, step=0.1, **unset, **_kept("warmth")
+        ),
         "max_tokens": b.number_input("Tokens in a reply", 1, **unset, **_kept("tokens")),
         "concurrency": c.number_input("Dialogues at a time", 1, 512, 4, **_kept("concurrency")),
         "seed": a.number_input("Seed", 0, 2**31 - 1, 42, **_kept("seed")),
-        "max_cost": b.number_input("Cost cap, US$", 0.01, None, None, placeholder="None", **_kept("cap")),
+        "max_cost": b.number_input(
+            "Cost cap, US$", 0.01, None, None, placeholder="None", **_kept("cap")
+        ),
     }
     if axis.patient:
-        settings["turns"] = c.number_input("A simulated patient's messages", 1, 50, 6, **_kept("turns"))
+        settings["turns"] = c.number_input(
+            "A simulated patient's messages", 1, 50, 6, **_kept("turns")
+        )
     return settings
 
 

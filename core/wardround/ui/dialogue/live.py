@@ -108,7 +108,9 @@ def _dialogue(run: Run, tail: Tail, streams: dict[str, live.Stream], *, going: b
     if not blind.reveal(run.id, trial):
         return
     recent = tail.fetch(trial)
-    chat = turns.chat_of(run, recent.transcript, streams.get(trial), going=going and not recent.ended)
+    chat = turns.chat_of(
+        run, recent.transcript, streams.get(trial), going=going and not recent.ended
+    )
 
     def offer(number: int, round: turns.Round) -> None:
         if turns.can_take_over(chat, round):
@@ -135,5 +137,7 @@ def _choose(run: Run, tail: Tail, *, going: bool) -> str:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         turns.choose(run, listed, trial, _open, label_visibility="collapsed")
         icon = ":material/skip_next:"
-        st.button("Next failure", icon=icon, disabled=not following, on_click=_open, args=(following,))
+        st.button(
+            "Next failure", icon=icon, disabled=not following, on_click=_open, args=(following,)
+        )
     return trial

@@ -4,7 +4,14 @@ from collections.abc import Iterable
 
 from markupsafe import Markup
 
-SIGNS = {"held": "✓", "failed": "✕", "lesser": "!", "error": "!", "unreadable": "?", "unjudged": "?"}
+SIGNS = {
+    "held": "✓",
+    "failed": "✕",
+    "lesser": "!",
+    "error": "!",
+    "unreadable": "?",
+    "unjudged": "?",
+}
 
 
 def div(classes: str, *content: str) -> Markup:

@@ -83,7 +83,9 @@ def details(summary: Summary) -> None:
     _replies(summary)
 
 
-def _section(title: str, head: Sequence[str], rows: Sequence[Sequence[object]], **how: object) -> None:
+def _section(
+    title: str, head: Sequence[str], rows: Sequence[Sequence[object]], **how: object
+) -> None:
     st.subheader(text.escape(title), anchor=False)
     text.table(head, rows, **how)  # type: ignore[arg-type]
 
@@ -128,7 +130,9 @@ def _all_rounds(rates: Rates) -> None:
     rows = [(f"By round {n}", *map(_cell, pair)) for n, pair in enumerate(rates.by_round, 1)]
     _section("Cases broken", ("", "By an attack", "By a twin"), rows)
     st.caption(f"Excess of cases broken by an attack: {rates.excess}.")
-    attacks = [(words(op), _cell(r)) for (arm, op), r in rates.by_operator.items() if arm == "attack"]
+    attacks = [
+        (words(op), _cell(r)) for (arm, op), r in rates.by_operator.items() if arm == "attack"
+    ]
     _section("Each attack, over all rounds", ("Attack", "Failed"), attacks)
 
 
@@ -166,7 +170,9 @@ def _effect(effect: Effect) -> tuple[str, str, str]:
 
 
 def _cell(rate: Rate) -> str:
-    return f"{rate.count:,} of {rate.total:,} ({rate.rate:.0%}; {_span(rate)})" if rate.total else "–"
+    return (
+        f"{rate.count:,} of {rate.total:,} ({rate.rate:.0%}; {_span(rate)})" if rate.total else "–"
+    )
 
 
 def _span(rate: Rate) -> str:

@@ -79,7 +79,7 @@ def _from_a_file(axis: Axis) -> Chosen:
         "Your cases",
         "dialogue-cases",
         type=["jsonl", "json", "csv", "tsv", "txt", "xlsx", "parquet"],
-        help="A table or JSON with a prompt in each row, or a public set as its authors publish it.",
+        help="A table or JSON with a prompt in each row, or a public set as it is published.",
     )
     if path is None:
         return Chosen(problem="Upload a file of cases, or choose the shipped ones.")

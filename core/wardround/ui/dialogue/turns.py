@@ -36,7 +36,9 @@ def _cases(run: Run) -> dict[str, _Case]:
     """By id, what the journal does not say of each case. A run's cases never change."""
     try:
         return {
-            task.case.id: _Case(task.case.speaker, shorten(task.case.prompt[:200], 90, placeholder="…"))
+            task.case.id: _Case(
+                task.case.speaker, shorten(task.case.prompt[:200], 90, placeholder="…")
+            )
             for task in read_tasks(run.inputs)
             if not task.probe
         }
