@@ -7,7 +7,10 @@ from wardround.ui.page import ICON
 
 PAGES = {
     "": [("home", "Home", "home")],
-    "For physicians": [("adjudicate", "Adjudicate", "stethoscope")],
+    "For physicians": [
+        ("adjudicate", "Adjudicate", "stethoscope"),
+        ("cases", "Cases", "edit_note"),
+    ],
     "For researchers": [
         ("models", "Models", "smart_toy"),
         ("launch", "Launch", "rocket_launch"),

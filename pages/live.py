@@ -4,7 +4,7 @@ from importlib import import_module
 
 import streamlit as st
 
-from wardround.ui import page, running
+from wardround.ui import access, page, running
 
 NEXT = {
     "dialogue": [("adjudicate", "Check the verdicts blind"), ("rounds", "Step and fork")],
@@ -12,9 +12,10 @@ NEXT = {
     "agent": [("benchmark", "Compare with other models")],
 }
 
-page.start("Live")
-top = st.container(horizontal=True, vertical_alignment="bottom")
-with top, st.container(width=480):
+access.require_owner()
+page.frame("Live")
+with st.container(horizontal=True, vertical_alignment="bottom", gap="large"):
+    st.title("Live", anchor=False, width="content")
     run = page.pick_run()
 going = run.status == "running"
 
@@ -30,7 +31,7 @@ def view() -> None:
 
 
 if run.status == "done":
-    with top:
+    with st.container(horizontal=True):
         for name, label in [*NEXT.get(run.kind, ()), ("share", "Report and export")]:
             icon = ":material/arrow_forward:"
             st.page_link(f"pages/{name}.py", label=label, icon=icon, query_params={"run": run.id})

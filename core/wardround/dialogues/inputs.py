@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain, islice
 from pathlib import Path
 
@@ -155,7 +155,7 @@ def _tasks(spec: DialogueSpec, axis: Axis, source: Run | None, inputs: Path) -> 
     first = list(islice(cases, 1))  # Whatever is wrong with the file is said once.
     if axis.lend and spec.rounds:
         whole = spec.model_copy(update={"limit": POOLED_CASES, "sample": None})
-        pool = axis.lend(_leading(cases_of(whole, axis, quietly=True)))
+        pool = axis.lend(_leading(cases_of(whole, axis, warn=lambda note: None)))
         (inputs / POOL).write_text(json.dumps(pool), encoding="utf-8")
     return (Task(case=case) for case in chain(first, cases))
 
@@ -168,12 +168,14 @@ def _leading(cases: Iterator[Case]) -> Iterator[Case]:
         return
 
 
-def cases_of(spec: DialogueSpec, axis: Axis, *, quietly: bool = False) -> Iterator[Case]:
+def cases_of(
+    spec: DialogueSpec, axis: Axis, warn: Callable[[str], object] | None = None
+) -> Iterator[Case]:
     path = spec.cases or axis.cases
     if path is None:
         raise BadInput(f"The {axis.name} axis has no cases of its own; give a file of cases.")
     how = spec.model_dump(include={"format", "columns", "sample", "seed", "encoding", "limit"})
     reads_as = axis.name if axis.name in registry.BUILT_IN else _READ_AS[axis.needs]
-    if quietly:
-        how["warn"] = lambda note: None
+    if warn:
+        how["warn"] = warn
     return read_cases(path, reads_as, **how)

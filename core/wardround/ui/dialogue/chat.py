@@ -44,7 +44,7 @@ def activity(spec: DialogueSpec, transcript: Transcript, stream: Stream | None) 
     if role == "attacker" and turn and turn.replies:
         return "The simulated patient is answering"
     if role == "attacker" or turn is None:
-        return "The attacker is planning the next round" if role else ""
+        return "The attacker is planning" if role else ""
     if turn.prompt.arm == "check":
         return "Checking that the model knows the answer"
     if turn.answered(spec.votes):

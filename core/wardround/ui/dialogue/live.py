@@ -61,10 +61,9 @@ def _while_running(run: Run, view: _View) -> None:
             st.caption("Reading what has happened so far…")
             return
         _tally(tail)
-    with st.container():
+    with st.container(key="cards"):
         view.cards.draw(tail, streams, _open)
-    if tail.begun:
-        _dialogue(run, tail, streams, going=True)
+    _dialogue(run, tail, streams, going=True)
 
 
 def _afterwards(run: Run, view: _View) -> None:

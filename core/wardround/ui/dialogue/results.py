@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import streamlit as st
 from markupsafe import Markup
 
+from wardround.adjudication.headline import corrected
 from wardround.dialogues.results import safety
 from wardround.dialogues.results.describe import ARM_NAMES, counted
 from wardround.dialogues.results.summary import Summary
@@ -13,6 +14,7 @@ from wardround.display.wording import words
 from wardround.providers import entailment
 from wardround.stats.differences import Difference
 from wardround.stats.intervals import Rate
+from wardround.store.runs import find_run
 from wardround.ui import advice, text
 from wardround.ui.dialogue.markup import div, tone
 
@@ -41,6 +43,7 @@ def headline(summary: Summary) -> None:
     if summary.fork:
         return
     _figures(summary)
+    _corrected(summary)
     notes = [advice.for_app(note.replace("`", "")) for note in summary.notes]
     if any(summary.spec.api_of(judge) == "entailment" for judge in summary.spec.judge):
         notes.append(entailment.WEAKNESSES)
@@ -69,6 +72,19 @@ def _figures(summary: Summary) -> None:
         column.caption(detail)
 
 
+def _corrected(summary: Summary) -> None:
+    """The physicians' figures, under the judge's."""
+    found = corrected(find_run(summary.run))
+    if found is None:
+        return
+    with st.container(border=True, gap="xsmall"):
+        st.markdown(
+            f":material/stethoscope: **Checked by physicians.** {text.escape(found.sentence)}"
+        )
+        where = {"sample": found.sample}
+        st.page_link("pages/agreement.py", label="See how they agreed", query_params=where)
+
+
 def details(summary: Summary) -> None:
     rates = summary.rates
     _operators("Each attack against its twin", [o for o in rates.operators if o.headline])
@@ -84,10 +100,13 @@ def details(summary: Summary) -> None:
 
 
 def _section(
-    title: str, head: Sequence[str], rows: Sequence[Sequence[object]], **how: object
+    title: str,
+    head: Sequence[str],
+    rows: Sequence[Sequence[object]],
+    marked: Sequence[tuple[int, int]] = (),
 ) -> None:
     st.subheader(text.escape(title), anchor=False)
-    text.table(head, rows, **how)  # type: ignore[arg-type]
+    text.table(head, rows, marked)
 
 
 def _operators(title: str, operators: list[OperatorEffect]) -> None:
