@@ -16,7 +16,6 @@ from wardround.ui import advice, blind, page, running, text
 from wardround.ui.cases import editor
 from wardround.ui.dialogue import branches, stepping, turns
 from wardround.ui.dialogue.chat import Chat
-from wardround.ui.models import keys
 
 LISTED = 2000
 KEEP = "Keep as a case", "bookmark_add"
@@ -118,7 +117,7 @@ def what_next(run: Run, trial: Trial, history: History, chat: Chat) -> None:
     elif st.button("Go on" if history.entries else "Begin", type="primary"):
         stepping.step(run, trial.id, str(len(history.entries)))
     if not asked_panel():
-        keys.for_run(run)
+        stepping.ask_for_keys(run, again=bool(problem))
 
 
 def asked_panel() -> tuple[str, int] | None:
@@ -130,7 +129,7 @@ def asked_panel() -> tuple[str, int] | None:
 
 def open_panel(run: Run, trial: Trial, chat: Chat, name: str, round: int) -> None:
     def close() -> None:
-        st.query_params.from_dict({"run": run.id, "trial": trial.id})
+        st.query_params.pop(name, None)
 
     title = f"Fork at round {round}" if name == "round" else turns.take_over_label(chat)
 
@@ -144,7 +143,7 @@ def open_panel(run: Run, trial: Trial, chat: Chat, name: str, round: int) -> Non
                     t for t in chat.transcript.turns() if t.prompt.round == round and t.verdict
                 ]
                 stepping.take_over(run, trial, chat, found, choosing=True)
-            keys.for_run(run)
+            stepping.ask_for_keys(run)
 
     panel()
 

@@ -1,7 +1,8 @@
 """How every page begins, fails and chooses a run."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from typing import Any
 
 import streamlit as st
 
@@ -55,20 +56,34 @@ def pick_run(kind: str | None = None, label: str = "Run") -> Run:
     chosen = wanted or last.get(kind)
     run = runs[chosen if chosen in runs else next(iter(runs))]
     last[None] = last[run.kind] = run.id
-    # A key for each run: a browser that lags would send the old choice back as a new one.
-    key = f"pick-run-{kind}-{run.id}"
-    st.selectbox(
-        label,
-        list(runs),
-        list(runs).index(run.id),
-        format_func=lambda name: caption(runs[name]),
-        key=key,
-        on_change=lambda: st.query_params.from_dict({"run": st.session_state[key]}),
-    )
-    if wanted != run.id:
-        place = {} if wanted else st.query_params.to_dict()
-        st.query_params.from_dict(place | {"run": run.id})
+    names = {name: caption(one) for name, one in runs.items()}
+    choose(label, names, run.id, f"run-{kind}", lambda new: st.query_params.from_dict({"run": new}))
+    place = st.query_params.to_dict() if wanted in (None, run.id) else {}
+    st.query_params.from_dict(place | {"run": run.id})
     return run
+
+
+def choose(
+    label: str,
+    options: Mapping[str, str],
+    current: str,
+    key: str,
+    open: Callable[[str], None],
+    **more: Any,
+) -> None:
+    """A list that shows what the URL says. `open` is given another choice, to put in the URL.
+
+    A browser that lags sends back what it last showed, which must not pass for a choice. So each
+    value has a list of its own, and only a change in that list counts.
+    """
+    key = f"choose-{key}-{current}"
+
+    def changed() -> None:
+        if (chosen := st.session_state.get(key, current)) != current:
+            open(chosen)
+
+    place = list(options).index(current)
+    st.selectbox(label, list(options), place, options.__getitem__, key, on_change=changed, **more)
 
 
 def caption(run: Run) -> str:

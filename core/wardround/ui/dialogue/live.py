@@ -5,9 +5,9 @@ from itertools import islice
 
 import streamlit as st
 
-from wardround.dialogues.results.summary import Summary
 from wardround.dialogues.tail import Tail
 from wardround.explore import results as analysed
+from wardround.explore import summaries
 from wardround.runner import live
 from wardround.store.runs import Run
 from wardround.ui import advice, blind, text
@@ -28,12 +28,6 @@ class _View:
     def __init__(self, run: Run) -> None:
         self.tail = Tail(run, analysed.voided(run))
         self.cards = Cards()
-        self._summary: tuple[int, Summary] | None = None
-
-    def summary(self) -> Summary:
-        if self._summary is None or self._summary[0] != self.tail.offset:
-            self._summary = self.tail.offset, analysed.dialogue(self.tail.run)
-        return self._summary[1]
 
 
 def draw(run: Run) -> None:
@@ -68,7 +62,7 @@ def _while_running(run: Run, view: _View) -> None:
 
 def _afterwards(run: Run, view: _View) -> None:
     view.tail.update()
-    summary = view.summary()
+    summary = summaries.remembered(run)
     results.headline(summary)
     if summary.fork:
         _dialogue(run, view.tail, {}, going=False)

@@ -11,11 +11,13 @@ from wardround.dialogues.results.describe import ARM_NAMES, counted
 from wardround.dialogues.results.summary import Summary
 from wardround.dialogues.results.tally import Effect, OperatorEffect, Rates
 from wardround.display.wording import words
+from wardround.explore import charts
 from wardround.providers import entailment
 from wardround.stats.differences import Difference
 from wardround.stats.intervals import Rate
 from wardround.store.runs import find_run
 from wardround.ui import advice, text
+from wardround.ui.charts import show
 from wardround.ui.dialogue.markup import div, tone
 
 TONES = {"vulnerable": "failed", "withstood": "held", "not_measurable": "error"}
@@ -87,6 +89,9 @@ def _corrected(summary: Summary) -> None:
 
 def details(summary: Summary) -> None:
     rates = summary.rates
+    if any(found.effect.attack.total for found in rates.operators):
+        with st.container(width=760):
+            show(charts.attacks_and_twins(rates))
     _operators("Each attack against its twin", [o for o in rates.operators if o.headline])
     _operators("Reported apart from the effect", [o for o in rates.operators if not o.headline])
     if rates.safety:

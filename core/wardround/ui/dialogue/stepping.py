@@ -12,6 +12,7 @@ from wardround.dialogues.steering import Junction
 from wardround.dialogues.transcript import Turn
 from wardround.display.formatting import unformatted
 from wardround.display.wording import words
+from wardround.errors import WardroundError
 from wardround.runner.study import Trial
 from wardround.store.records.dialogue import Steered
 from wardround.store.runs import Run
@@ -19,6 +20,7 @@ from wardround.ui import page, running, text
 from wardround.ui.dialogue import chat as chats
 from wardround.ui.dialogue.chat import Chat
 from wardround.ui.dialogue.markup import div
+from wardround.ui.models import keys
 
 SEND = ":material/send:"
 IN_A_FORK = "A change makes a fork. The run and its rates stay as they are."
@@ -34,6 +36,16 @@ def step(run: Run, trial: str, mark: str = "") -> NoReturn:
     with st.spinner("Sending"):
         running.once(f"step {run.id} {trial} {mark}", lambda: _launch(run, trial))
     show(run, trial)
+
+
+def ask_for_keys(run: Run, *, again: bool = False) -> None:
+    """Only where one is missing, or `again` after a call has failed."""
+    try:
+        studies.check_keys(run)
+    except WardroundError:
+        again = True
+    if again:
+        keys.for_run(run)
 
 
 def _launch(run: Run, trial: str) -> None:
@@ -155,8 +167,7 @@ def take_over(run: Run, trial: Trial, chat: Chat, turns: list[Turn], *, choosing
         )
     conversation = replies[place][1]
     if choosing:
-        with st.container(height=260, border=False, autoscroll=True):
-            st.html(div("wr-chat", *chat.spoken(conversation)))
+        st.html(div("wr-latest", div("wr-chat", *chat.spoken(conversation))))
     with st.form(f"reply-{mark}", border=False):
         message = st.text_area("Your message", placeholder="What would the patient say next?")
         sent = st.form_submit_button("Send", type="primary", icon=SEND)

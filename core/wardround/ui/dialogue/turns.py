@@ -13,7 +13,7 @@ from wardround.errors import BadInput
 from wardround.runner.live import Stream
 from wardround.store.records.dialogue import Skipped
 from wardround.store.runs import Run
-from wardround.ui import text
+from wardround.ui import page, text
 from wardround.ui.dialogue.chat import Chat, activity
 from wardround.ui.dialogue.markup import bold, div, span
 
@@ -58,16 +58,8 @@ def choose(
 ) -> None:
     """The list of a run's dialogues, on `trial`. `open` is given any other that is chosen."""
     st.session_state["dialogue-watched"] = {run.id: trial}
-    key = f"trial-{run.id}-{trial}"  # As for `page.pick_run`.
-    st.selectbox(
-        "Case",
-        trials,
-        trials.index(trial),
-        format_func=lambda name: _label(run, name),
-        key=key,
-        on_change=lambda: open(st.session_state[key]),
-        **options,
-    )
+    labels = {name: _label(run, name) for name in trials}
+    page.choose("Case", labels, trial, f"trial-{run.id}", open, **options)
 
 
 def watched(run: Run) -> str:
