@@ -9,7 +9,7 @@ from wardround.ui import page
 KINDS = {
     "dialogue": (
         "Dialogue",
-        "Mutate medical prompts, round by round, until a language model fails.",
+        "Put patients' messages or clinical questions to a language model, and attack them.",
     ),
     "audit": ("Audit", "Attack a model that predicts from a table of patients."),
     "agent": ("Agent", "See whether a language model can carry out that audit by itself."),

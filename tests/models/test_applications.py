@@ -48,6 +48,7 @@ def lines(*pieces):
         ({"stream": "sse"}, sse({"id": 1}, {"text": "a"}, {"text": " b"}, "[DONE]"), "a b"),
         ({"stream": "sse"}, sse({"text": "\ud83d"}, {"text": "\ude00"}), "😀"),
         ({"stream": "sse"}, {"text": "whole"}, "whole"),
+        ({"reply": "@"}, sse("not the", " frames"), "not the frames"),
         ({"stream": "sse", "reply": "@"}, sse("1.50", " true"), "1.50 true"),
         ({"stream": "ndjson"}, lines({"text": "a\u2028"}, {"text": "b"}), "a\u2028b"),
         (

@@ -118,13 +118,14 @@ class Adapter:
         """The name and the value of each event. A reply that comes whole is one event."""
         # With the path @ the text is the reply, even text that happens to be JSON, such as 42.
         plain = self._file.reply == "@"
-        if self._file.stream == "sse" and "json" not in response.headers.get("content-type", ""):
+        kind = response.headers.get("content-type", "")
+        if "event-stream" in kind or (self._file.stream == "sse" and "json" not in kind):
             for event in http.events(response):
                 if event.data.strip() == "[DONE]":
                     yield "[DONE]", None
                     return
                 yield event.event, event.data if plain else http.parsed(event.data)
-        elif self._file.stream == "ndjson":
+        elif "ndjson" in kind or self._file.stream == "ndjson":
             yield from (("", json.loads(line)) for line in _lines(response) if line.strip())
         else:
             whole = http.body_of(response)
@@ -149,7 +150,11 @@ class Adapter:
             fields |= self._facts(piece)
             if file.done:
                 ended = ended or name == file.done or bool(http.search(file.done, piece))
-            elif file.stream and isinstance(piece, dict) and isinstance(piece.get("done"), bool):
+            elif (
+                (file.stream or name)
+                and isinstance(piece, dict)
+                and isinstance(piece.get("done"), bool)
+            ):
                 ended = piece["done"]
             if not texts and len(str(piece)) > len(str(sample or "")):
                 sample = piece  # The fullest event, to show if the path finds nothing.

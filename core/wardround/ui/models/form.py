@@ -36,6 +36,7 @@ class Form:
     def __init__(self, saved: Document, key: str) -> None:
         self._saved, self._key = saved, key
         self._fields: Document = {}
+        self._needed: dict[str, str] = {}
         self._body = self._rest = ""
         self._authority: bytes | None = None
         self._draw()
@@ -43,8 +44,9 @@ class Form:
     def document(self) -> Document:
         if not self._fields["name"]:
             raise BadInput("Give it a name, by which the other pages will offer it.")
-        if self._fields["api"] in ("http", "azure") and not self._fields["url"]:
-            raise BadInput("Type its address.")
+        for path, label in self._needed.items():
+            if _at(self._fields, path) in ("", None):
+                raise BadInput(f"Fill in “{label}”.")
         fields = _filled(self._fields)
         if self._fields["api"] == "http":
             fields["body"] = _parse(json.loads, self._body, "The request is not valid JSON")
@@ -83,6 +85,8 @@ class Form:
             "azure": "https://NAME.openai.azure.com",
         }
         self._text("Address", "url", placeholder=examples.get(api, "The provider's usual one"))
+        if api in examples:
+            self._needed["url"] = "Address"
         ways = ("API key, or none", "OAuth client")
         way = st.radio(
             "Sign-in", ways, int("oauth" in self._saved), horizontal=True, **self._state("way")
@@ -90,13 +94,14 @@ class Form:
         if way == ways[0]:
             self._secret("API key", "key")
             return
-        self._text("Address of the token service", "oauth.url")
-        self._text("Client id", "oauth.client_id")
+        self._needed_text("Address of the token service", "oauth.url")
+        self._needed_text("Client id", "oauth.client_id")
+        self._needed["oauth.client_secret"] = "Client secret"
         self._secret("Client secret", "oauth.client_secret")
         self._text("Scope", "oauth.scope", placeholder="If it needs one")
 
     def _model(self, api: str) -> None:
-        self._text("Deployment" if api == "azure" else "Model name", "model")
+        self._needed_text("Deployment" if api == "azure" else "Model name", "model")
         if api == "azure":
             self._text("API version", "api_version", placeholder="None, for Azure's v1 API")
         st.caption("US$ for a million tokens. Left empty, it is the list price, or unknown.")
@@ -159,16 +164,14 @@ class Form:
         typed = st.text_input(label, self._was(path) or "", **self._state(path), **options)
         self._set(path, (typed or "").strip())
 
+    def _needed_text(self, label: str, path: str) -> None:
+        self._needed[path] = label
+        self._text(label, path)
+
     def _secret(self, label: str, path: str) -> None:
         was = self._was(path) or ""
-        typed = st.text_input(
-            label,
-            type="password",
-            key=f"{self._key}-{path}",
-            help=keys.NOTE,
-            placeholder="Type to set or replace it" if was else None,
-            autocomplete="off",
-        ).strip()
+        placeholder = "Type to set or replace it" if was else ""
+        typed = keys.secret_input(label, f"{self._key}-{path}", placeholder)
         self._set(path, catalog.set_variable(was, typed) if typed else was)
 
     def _number(self, label: str, path: str, least: float) -> None:
@@ -187,12 +190,16 @@ class Form:
         return {"key": f"{self._key}-{path}", "persist_state": "session"}
 
     def _was(self, path: str) -> Any:
-        table, _, name = path.rpartition(".")
-        return (self._saved.get(table, {}) if table else self._saved).get(name)
+        return _at(self._saved, path)
 
     def _set(self, path: str, value: Any) -> None:
         table, _, name = path.rpartition(".")
         (self._fields.setdefault(table, {}) if table else self._fields)[name] = value
+
+
+def _at(document: Document, path: str) -> Any:
+    table, _, name = path.rpartition(".")
+    return (document.get(table, {}) if table else document).get(name)
 
 
 def _filled(table: Document) -> Document:

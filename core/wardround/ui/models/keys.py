@@ -12,8 +12,6 @@ from wardround.store.runs import Run
 from wardround.studies.model_fields import models_in
 from wardround.ui import page, text, uploads
 
-NOTE = "Kept in memory until the app ends, and never saved."
-
 
 def field(label: str, variable: str, key: str, *, optional: bool = False) -> None:
     """Always drawn, so that a wrong key can be corrected."""
@@ -24,14 +22,21 @@ def field(label: str, variable: str, key: str, *, optional: bool = False) -> Non
         os.environ[variable] = typed
     st.session_state[f"{widget}-taken"] = typed
     lacking = "If the server needs one" if optional else "Needed"
-    st.text_input(
-        text.escape(label),
+    is_set = os.environ.get(variable)
+    secret_input(text.escape(label), widget, "Set. Type to replace it" if is_set else lacking)
+
+
+def secret_input(label: str, key: str, placeholder: str) -> str:
+    # Live, because Tab moves to the field's own eye button, and would otherwise send nothing.
+    return st.text_input(
+        label,
         type="password",
-        key=widget,
-        help=NOTE,
-        placeholder="Set. Type to replace it" if os.environ.get(variable) else lacking,
+        key=key,
+        help="Kept in memory until the app ends, and never saved.",
+        placeholder=placeholder,
         autocomplete="off",
-    )
+        live="50ms",
+    ).strip()
 
 
 def for_model(file: ModelFile, key: str) -> None:
