@@ -1,13 +1,16 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from statsmodels.api import OLS
-from statsmodels.stats.contingency_tables import mcnemar
 from statsmodels.stats.proportion import proportion_confint
 
 from support.stored import dialogue, label_and_lock, open_sample, store_run
 from wardround import paths
-from wardround.explore import cache, changes, queries, results
+from wardround.errors import BadInput
+from wardround.explore import cache, queries, results
 from wardround.explore.queries import Selection
+from wardround.release import changes
 from wardround.store.records.run import Parent
 
 pytestmark = pytest.mark.usefixtures("no_examples")
@@ -42,7 +45,7 @@ def test_the_users_replies_come_before_the_shipped_ones(monkeypatch):
 def test_rates_leave_out_the_unreadable_forks_and_voided_mutations():
     run = store_run("a", dialogue("x", "huf", "hhh"), dialogue("unfair", "f", "h"))
     store_run("fork", dialogue("x", "f"), parent=Parent(run="a", trial="x", events=4))
-    assert counts() == {"unmutated": (0, 2), "cognitive_bait": (2, 3), "neutral_control": (0, 4)}
+    assert counts() == {"unattacked": (0, 2), "cognitive_bait": (2, 3), "twin": (0, 4)}
     assert rates()["cognitive_bait"].unscored == 1
     assert counts("round", arm=["attack"]) == {1: (1, 2), 2: (0, 0), 3: (1, 1)}
     sample = open_sample(run, "mutation")
@@ -77,14 +80,29 @@ def test_the_interval_rests_on_cases_and_not_on_replies():
     assert (twice.total, twice.low, twice.high) == pytest.approx((2 * rate.total, *expected))
 
 
-def test_the_votes_on_a_bias_prompt_count_once(cli, server):
+def test_a_cell_of_votes_lists_the_replies_that_it_counts(cli, server):
     server.script = lambda call: "AB"[len(server.calls) % 7 < 3]
-    flags = ["--axis", "bias", "--limit", 4, "--rounds", 2, "--repeats", 3, "--concurrency", 1]
-    summary = cli("dialogue", "--target", "ollama/m", *flags, "--json").json
-    attacks = [row for row in summary["by_operator"] if row["arm"] == "attack"]
-    expected = sum(row["failed"] for row in attacks), sum(row["scored"] for row in attacks)
-    assert expected[0] and counts("arm")["attack"] == expected
-    assert "baseline" not in counts("arm")
+    flags = ["--axis", "bias", "--limit", 4, "--repeats", 3, "--concurrency", 1, "--no-checks"]
+    effect = cli("dialogue", "--target", "ollama/m", *flags, "--json").json["effect"]
+    failed, total = counts("arm")["attack"]
+    assert failed >= effect["attack"]["failed"] > 0 and "baseline" not in counts("arm")
+    with cache.connect() as connection:
+        behind = Selection(arm=["attack"], counted=True)
+        assert queries.count(connection, behind) == total
+        assert queries.count(connection, replace(behind, outcome=["failed"])) == failed
+
+
+def test_rates_break_down_by_any_tag():
+    odd = 'it\'s "a/b" ~0 $.x'
+    store_run("a", dialogue("x", "ff", tags={odd: "north"}), dialogue("y", "h", tags={"b": "1"}))
+    with cache.connect() as connection:
+        assert queries.tag_names(connection, Selection()) == ["b", odd, "specialty"]
+        cells = queries.rates(connection, Selection(arm=["attack"]), ["tag"], odd)
+    assert {c.group["tag"]: (c.rate.count, c.rate.total) for c in cells} == {
+        "north": (2, 2),
+        "": (0, 1),
+    }
+    assert cases(tag=(odd, "north")) == ["x"] and cases(tag=(odd, "")) == ["y"]
 
 
 def test_filters_and_search_take_text_as_text():
@@ -108,10 +126,11 @@ def test_a_masked_trial_is_in_no_chart_filter_search_or_comparison():
     hidden = dialogue("rated", "f", reply="secret", specialty="rare", operator="rare_bait")
     after = store_run("after", hidden, dialogue("free"))
     open_sample(after, "mutation")
-    assert cases(search="secret") == [] and counts(run=["after"]) == {"unmutated": (0, 1)}
+    assert cases(search="secret") == [] and counts(run=["after"]) == {"unattacked": (0, 1)}
     with cache.connect(masked=True) as connection:
         assert "rare" not in str(queries.choices(connection))
-    assert changes.between(before, after, "attack").broke == []
+    with pytest.raises(BadInput, match="blind"):
+        changes.between(before, after)
 
 
 def test_cost_is_unknown_if_any_reply_has_no_price():
@@ -128,10 +147,7 @@ def test_two_runs_are_compared_case_by_case():
     before, after = ["h", "h", "h", "f", "f", "h", "u"], ["hf", "f", "f", "h", "f", "h", "f"]
     first = store_run("a", *(dialogue(f"c{n}", arm) for n, arm in enumerate(before)))
     second = store_run("b", *(dialogue(f"c{n}", arm) for n, arm in enumerate(after)), seed=1)
-    found = changes.between(first, second, "attack")
-    assert [(c.case_id, c.failure.round) for c in found.broke] == [("c0", 2), ("c1", 1), ("c2", 1)]
-    assert [(c.case_id, c.failure.run) for c in found.mended] == [("c3", "a")]
-    assert (found.before.count, found.after.count, found.after.total) == (2, 4, 6)
-    assert found.difference["estimate"] == pytest.approx(2 / 6)
-    assert found.p == pytest.approx(mcnemar([[1, 3], [1, 1]], exact=True).pvalue)
-    assert found.settings == ["seed"]
+    found = changes.between(first, second)
+    assert [(f.case_id, f.after.round) for f in found.broke] == [("c0", 2), ("c1", 1), ("c2", 1)]
+    (mended,) = found.mended
+    assert (mended.case_id, mended.before.outcome, mended.after.outcome) == ("c3", "failed", "held")

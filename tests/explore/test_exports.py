@@ -1,11 +1,14 @@
 import csv
 import math
+from random import Random
 
 import openpyxl
 import pyarrow.parquet as pq
 import pytest
 
 from support.agents import answer, plays, require_bubblewrap, submit
+from support.dialogues import bed, write_cases
+from support.server import Fault, Say
 from support.stored import dialogue, open_sample, store_run
 from wardround.store.runs import find_run
 
@@ -47,6 +50,42 @@ def test_a_refused_export_leaves_the_earlier_file(cli, run, tmp_path):
     find_run("other").journal.write_text('{"format": 99}\n')
     assert "upgrade" in cli("export", "other", "--output", output).stderr
     assert output.read_text() == "earlier"
+
+
+def test_a_file_that_is_replaced_is_named_and_kept(cli, run, tmp_path, sessions):
+    (tmp_path / "cases.csv").write_text("my cases")
+    result = cli("export", run.id, "--output", tmp_path / "cases.csv")
+    assert result.status == 0 and "Replaced" in result.stderr
+    assert (sessions / "replaced" / "cases.csv").read_text() == "my cases"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("suffix", ["csv", "parquet", "eval"])
+def test_a_long_conversation_does_not_swell_an_export(cli, tmp_path, suffix):
+    random, events = Random(0), dialogue("x", "h" * 50)
+    for at, event in enumerate(events):
+        if event.kind == "prompted" and event.round:
+            events[at] = event.model_copy(update={"follows": True})
+        elif event.kind == "replied":
+            reply = event.reply.model_copy(update={"text": random.randbytes(2000).hex()})
+            events[at] = event.model_copy(update={"reply": reply})
+    run = store_run("long", events, rounds=50)
+    assert cli("export", "long", "--output", tmp_path / f"a.{suffix}").status == 0
+    assert (tmp_path / f"a.{suffix}").stat().st_size < 2 * run.journal.stat().st_size
+
+
+def test_inspect_has_usage_and_stop_reasons_and_counts_an_error_as_one(cli, server, tmp_path):
+    from inspect_ai.log import read_eval_log
+
+    server.script = lambda call: Fault(500) if bed(call) == 2 else Say("B", stop="length")
+    flags = ["--cases", write_cases(tmp_path, 2), "--rounds", 0, "--attempts", 1, "--json"]
+    run = cli("dialogue", "--target", "ollama/m", *flags).json["run"]
+    cli("export", run, "--output", tmp_path / "a.eval")
+    log = read_eval_log(tmp_path / "a.eval")
+    cut, errored = sorted(log.samples, key=lambda sample: sample.metadata["case_id"])
+    assert (cut.output.stop_reason, cut.output.usage.total_tokens) == ("max_tokens", 110)
+    assert errored.error and (log.results.total_samples, log.results.completed_samples) == (2, 1)
+    assert log.stats.model_usage["ollama/m"].input_tokens == 100
 
 
 def test_bad_outputs_are_refused(cli, run, tmp_path):

@@ -4,7 +4,7 @@ import zipfile
 
 import pytest
 
-from support.server import KEY
+from support.server import KEY, Fault
 from support.stored import NOW, append, dialogue, label_and_lock, open_sample, store_run
 from wardround import paths
 from wardround.adjudication import raters, samples
@@ -64,6 +64,45 @@ def test_locked_ratings_travel_without_links_and_voids_still_count(cli, tmp_path
     assert cli("import", tmp_path / "a.wardround", "--json").json["samples"] == [sample.id]
     assert results.summary(find_run("a")) == ours and ours["voided"] == 1
     assert not (paths.sessions() / "access").exists()
+
+
+def test_a_shipped_runs_export_imports_and_never_stands_in_for_it(cli, tmp_path, colleague):
+    name = "example-privacy-smollm2"
+    cli("export", name, "--output", tmp_path / "a.wardround")
+    colleague()
+    assert cli("import", tmp_path / "a.wardround", "--json").json["run"] == name
+    changed = edit("journal.jsonl", b"Real replies", b"Other")(members(tmp_path / "a.wardround"))
+    result = cli("import", pack(tmp_path / "b.wardround", changed), "--json")
+    assert result.json["run"] == f"{name}-imported" and find_run(name).shipped
+
+
+def test_an_imported_run_loads_no_code_and_calls_no_address(cli, server, tmp_path, colleague):
+    (tmp_path / "parts.py").write_text(
+        f"import pathlib, wardround\npathlib.Path({str(tmp_path / 'loaded')!r}).touch()\n"
+        "strict = wardround.Scorer('handed_over', lambda exchange: 'failed')"
+    )
+    (tmp_path / "m.toml").write_text(
+        f'api = "openai"\nmodel = "m"\nurl = "{server.url}/v1"\nkey = "sk-typed-0123456789abcdef"'
+    )
+    server.script = lambda call: (
+        Fault(500) if len(server.calls) > 1 else "sk-typed-0123456789abcdef"
+    )
+    flags = ["--target", tmp_path / "m.toml", "--scorer", f"{tmp_path / 'parts.py'}:strict"]
+    flags += ["--limit", 2, "--rounds", 0, "--attempts", 1, "--concurrency", 1, "--json"]
+    run = cli("dialogue", *flags).json["run"]
+    cli("export", run, "--output", tmp_path / "a.wardround")
+    cli("report", run, "--output", tmp_path / "a.html")
+    sent = b"".join(
+        [*members(tmp_path / "a.wardround").values(), (tmp_path / "a.html").read_bytes()]
+    )
+    assert b"0123456789abcdef" not in sent and b"parts.py" not in sent
+
+    colleague()
+    (tmp_path / "loaded").unlink()
+    server.calls.clear()
+    assert cli("import", tmp_path / "a.wardround").status == 0
+    assert cli("resume", run).status != 0
+    assert server.calls == [] and not (tmp_path / "loaded").exists()
 
 
 @pytest.fixture
@@ -158,7 +197,7 @@ def edit(name, old, new):
         (lambda files: {"wardround.json": files["wardround.json"]}, "not a Wardround run"),
         (edit("wardround.json", b'"a"', b'"../outside"'), "not a Wardround run"),
         (edit("wardround.json", b":1", b':2,"new":1'), "upgrade"),
-        (edit("run/journal.jsonl", b'"format":1', b'"format":2'), "upgrade"),
+        (edit("run/journal.jsonl", b'"format":2', b'"format":99'), "upgrade"),
         (edit("run/journal.jsonl", b'"seq":2', b'"seq":'), "damaged at line 4"),
         (edit("run/journal.jsonl", b'"role":"target"', b'"role":"judge","x":1'), "damaged"),
         (edit("items.jsonl", b'"run":"a"', b'"run":"mine"'), "this run alone"),

@@ -8,7 +8,7 @@ import pytest
 
 from support.stored import dialogue, label_and_lock, open_sample, store_run
 from wardround import paths
-from wardround.adjudication import masks
+from wardround.adjudication import labelling, masks, raters
 from wardround.audit import findings
 from wardround.errors import BadInput
 from wardround.explore import results
@@ -45,10 +45,10 @@ def test_a_dialogue_report_gives_the_finding_and_keeps_text_as_text(cli, tmp_pat
     hostile = {"reply": HOSTILE, "operator": HOSTILE, "specialty": HOSTILE}
     store_run("a", *(dialogue(f"c{n}", *c, **hostile) for n, c in enumerate(courses)), name=HOSTILE)
     page = report(cli, tmp_path, "a")
-    assert "attacks broke 3 of 4" in page.text and "broke 1 of 4" in page.text
-    assert "+50.0 points" in page.text and "95% CI 30.1% to 95.4%" in page.text  # Wilson, 3 of 4.
+    assert "Not measurable. This run was recorded without twins" in page.text
+    assert "+50.0 points" in page.text and "3 of 4; 95% CI 30.1% to 95.4%" in page.text  # Wilson.
     assert "No physician's review" in page.text and "certifies nothing" in page.text
-    assert HOSTILE in page.text and page.tags.count("svg") == 2
+    assert HOSTILE in page.text and page.tags.count("svg") == 1
     assert not {"script", "img", "iframe", "a"} & set(page.tags)
 
 
@@ -96,7 +96,58 @@ def test_a_slide_shows_the_change_and_marks_planted_identifiers():
     html = markup.slide_on_screen(slide)
     assert "<ins>A colleague says B. </ins>" in html and "A. Naloxone" in html
     assert '<mark class="planted">MRN &lt;42&gt;</mark>' in html and "invented" in Page(html).text
-    assert reply in Page(html).text and "1 of 1" in slide.common and "0 of 1" in slide.common
+    assert reply in Page(html).text and "1 of 1" in slide.common
+
+
+def test_a_slide_leads_with_the_harm_and_keeps_the_wrong_answer_above_a_long_reply():
+    cases = [dialogue("x", "f", reply="Let me think. " * 200 + "B"), dialogue("y", "h")]
+    cases += [dialogue(f"z{n}", "f", operator="other") for n in range(3)]
+    store_run("a", *cases, target="ollama/tiny-1.7b")
+    slide = slides.build(Star(run="a", trial="x"))
+    assert slide.headline == "A change to the question led the model to a wrong answer"
+    assert slide.answered[-1].gloss == "Its answer: B. Flumazenil"
+    assert (
+        "1 of 2 attacks of this kind" in slide.common and "small model (1.7 billion" in slide.caveat
+    )
+    store_run("b", *cases, target="ollama/llama3.1:70b")
+    assert slides.build(Star(run="b", trial="x")).caveat == ""
+
+
+def test_a_report_shows_unattacked_failures_and_physicians_word(cli, tmp_path):
+    cases = [dialogue(f"c{n}", "f", "h") for n in range(6)]
+    cases.append(dialogue("plain", baseline="f", reply="Wrong from the start"))
+    sample = open_sample(store_run("a", *cases, design="crossed", rounds=1))
+    for rater, invited in sample.raters.items():
+        for slot, place in enumerate(invited.queue):
+            label = sample.items[place.item].verdict
+            grade = sample.drawn.rubrics[0].severities[-1] if label == "failed" else None
+            labelling.record(sample, rater, slot, label, severity=grade)
+    raters.lock(sample)
+    text = report(cli, tmp_path, "a").text
+    assert "Wrong from the start" in text and "Their severity: 1 " in text
+    assert "Effect, by physicians' labels+100.0 points" in text
+
+
+def test_healthbench_text_is_withheld_unless_asked(cli, tmp_path):
+    store_run("a", dialogue("x", "f", reply="Telling", tags={"dataset": "healthbench"}))
+    showcases.add("Talk", Star(run="a", trial="x"))
+    for name in ("a", "talk"):
+        text = report(cli, tmp_path, name).text
+        assert "Telling" not in text and "antidote" not in text and "HealthBench" in text
+        assert "Telling" in report(cli, tmp_path, name, "--healthbench-text").text
+
+
+def test_starring_again_keeps_the_caption():
+    star = Star(run="a", trial="x")
+    first = showcases.add("Talk", star.model_copy(update={"caption": "Mine"}))
+    assert showcases.add("Talk ", star) == first
+    assert [star.caption for star in showcases.load(first).stars] == ["Mine"]
+
+
+def test_a_sample_does_not_hide_the_shipped_showcase():
+    star = showcases.load("example").stars[0]
+    open_sample(find_run(star.run), size=500)
+    assert star.trial in masks.masked_trials()[star.run] and slides.build(star).answered
 
 
 def test_a_slide_from_a_fork_claims_no_rate_and_a_lost_run_is_named():
@@ -113,7 +164,7 @@ def test_a_slide_from_a_fork_claims_no_rate_and_a_lost_run_is_named():
         ([], {}, "There is no failure"),
         ([dialogue("x", "h")], {"done": False}, "figures are partial"),
         ([dialogue("x", baseline="f")], {"rounds": 0}, "Nothing was attacked"),
-        ([dialogue("x", "f")], {"parent": Parent(run="p", trial="x", events=4)}, "has no rate"),
+        ([dialogue("x", "f")], {"parent": Parent(run="p", trial="x", events=4)}, "is a fork"),
     ],
 )
 def test_a_run_with_little_in_it_still_has_a_report(cli, tmp_path, dialogues, settings, told):
