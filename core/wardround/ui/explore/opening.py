@@ -1,5 +1,6 @@
 """A trial's transcript over the page. Which one is open lives in the URL."""
 
+import re
 from importlib import import_module
 
 import streamlit as st
@@ -35,4 +36,6 @@ def _transcript(run_id: str, trial: str) -> None:
         if not run.history(trial).events:
             st.info("This run has no such trial.")
         elif blind.reveal(run.id, trial):
-            import_module(f"wardround.ui.{run.kind}.transcript").draw(run, trial)
+            place = re.fullmatch(r"(\w+)/(\d{1,4})", st.query_params.get("reply", ""))
+            at = {"at": (place[1], int(place[2]))} if place and run.kind == "dialogue" else {}
+            import_module(f"wardround.ui.{run.kind}.transcript").draw(run, trial, **at)
