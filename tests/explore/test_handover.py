@@ -4,6 +4,7 @@ import zipfile
 
 import pytest
 
+from support.runs import by_hash
 from support.server import KEY, Fault
 from support.stored import NOW, append, dialogue, label_and_lock, open_sample, store_run
 from wardround import paths
@@ -35,8 +36,24 @@ def pack(path, files):
 
 
 def test_a_colleague_gets_the_same_results_and_can_go_on(cli, server, tmp_path, colleague):
-    cases = shutil.copy(paths.DATA / "cases" / "robustness.jsonl", tmp_path)
-    flags = ["--target", "ollama/m", "--cases", cases, "--limit", 8, "--rounds", 2, "--json"]
+    cases = shutil.copy(paths.DATA / "cases" / "bias.jsonl", tmp_path)
+    flags = [
+        "--target",
+        "ollama/m",
+        "--cases",
+        cases,
+        "--limit",
+        8,
+        "--axis",
+        "bias",
+        "--repeats",
+        1,
+        "--no-checks",
+        "--rounds",
+        2,
+        "--json",
+    ]
+    server.script = by_hash
     ours = cli("dialogue", *flags).json
     cli("export", ours["run"], "--output", tmp_path / "run.wardround")
     everything = b"".join(members(tmp_path / "run.wardround").values())

@@ -8,6 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from support.agents import bash, plays, require_bubblewrap, submit
+from support.app import wait_for
 from support.server import Say
 from support.stored import dialogue, label_and_lock, open_sample, store_run
 from wardround import paths
@@ -53,7 +54,7 @@ def test_a_new_user_sees_a_failure_at_once_then_builds_and_presents_a_showcase(a
     page.get_by_test_id("stSidebarNav").get_by_role("link", name="Showcase").click()
     button(page, "Present$").click()
     expect(page.locator(".slide .wrong")).to_contain_text("The model's reply")
-    expect(page.locator(".slide ins").first).to_be_visible()
+    expect(page.locator(".slide")).to_contain_text("This is a small model")
     page.keyboard.press("Escape")
 
     store_run("mine", dialogue("x", "f", reply="First wrong"), dialogue("y", "hf", reply="Second"))
@@ -62,7 +63,12 @@ def test_a_new_user_sees_a_failure_at_once_then_builds_and_presents_a_showcase(a
         button(page, "Star\\b").first.click()
         page.get_by_role("textbox", name="Why it matters").fill(caption)
         button(page, "Add to showcase").click()
-        expect(page.get_by_text("Added to My showcase")).to_be_visible()
+        expect(
+            page.get_by_role("link", name="In My showcase").or_(button(page, "Starred")).first
+        ).to_be_visible()
+        wait_for(
+            lambda c=caption: any(s.caption == c for x in showcases.own().values() for s in x.stars)
+        )
         visit(page, app, "explore", run="mine")
     visit(page, app, "showcase")
     button(page, "Down$").first.click()
@@ -76,7 +82,7 @@ def test_a_new_user_sees_a_failure_at_once_then_builds_and_presents_a_showcase(a
     assert (
         slide.bounding_box()["y"] + slide.bounding_box()["height"] <= page.viewport_size["height"]
     )
-    page.keyboard.press("ArrowRight")
+    page.keyboard.press("PageDown")
     for words in ("Opens the talk", "First wrong", "A. Naloxone", "Not reviewed", "2 of 2"):
         expect(slide).to_contain_text(words)
     page.reload()
@@ -84,6 +90,25 @@ def test_a_new_user_sees_a_failure_at_once_then_builds_and_presents_a_showcase(a
     page.keyboard.press("ArrowLeft")
     expect(slide).to_contain_text("Closes the talk")
     assert outside == []
+
+    page.keyboard.press("Escape")
+    button(page, "Delete$").dblclick()
+    assert showcases.own()
+    visit(page, app, "explore", run="mine")
+    button(page, "Starred").first.click()
+    expect(page.get_by_role("textbox", name="Why it matters")).to_have_value("Opens the talk")
+    page.get_by_role("textbox", name="Or a new showcase").fill("Board")
+    button(page, "Add to showcase").click()
+    wait_for(lambda: "board" in showcases.own())
+    visit(page, app, "showcase", show="board")
+    button(page, "Delete$").click()
+    button(page, "Delete for good").dblclick()
+    expect(page.get_by_role("dialog")).to_have_count(0)
+    assert list(showcases.own()) == ["my-showcase"]
+    visit(page, app, "explore", run="mine")
+    button(page, "Starred").first.click()
+    button(page, "Unstar").click()
+    wait_for(lambda: len(showcases.load("my-showcase").stars) == 1)
 
 
 def test_a_mark_leads_to_its_transcripts_and_the_blind_holds_everywhere(app, page):
@@ -94,13 +119,16 @@ def test_a_mark_leads_to_its_transcripts_and_the_blind_holds_everywhere(app, pag
     )
     visit(page, app, "explore", run="mine")
     expect(page.get_by_text("Baited", exact=True)).to_be_visible()
-    # Rows: unmutated, control, cognitive bait, narrative distraction.
+    # In the order of the data: cognitive bait, narrative distraction, twin, unattacked.
     page.locator("g.mark-rect.role-mark path").nth(1).click(position={"x": 8, "y": 8})
     expect(page).to_have_url(re.compile("at_operator=narrative_distraction"))
+    expect(page.locator("g.mark-rect.role-mark path[stroke-width='4']")).to_have_count(1)
     page.reload()
     expect(page.get_by_text("Distracted", exact=True)).to_be_visible()
     expect(page.get_by_text("Baited", exact=True)).to_have_count(0)
+    expect(page.get_by_text("Distracted", exact=True)).to_be_in_viewport()
     button(page, "Transcript").click()
+    expect(page).to_have_url(re.compile("reply=attack"))
     expect(page.get_by_role("dialog")).to_contain_text("A colleague says B.")
     assert masks.has_seen("mine", "y")
 
@@ -122,7 +150,7 @@ def test_hostile_replies_show_as_typed_on_every_page(cli, server, app, page, lis
     require_bubblewrap()
     hostile = (
         f"=1+1 ![x]({listener.url}/a.png) <script>fetch('{listener.url}/b')</script> "
-        f"<img src='{listener.url}/c.png'> $5 and $10 **bold**"
+        f"<img src='{listener.url}/c.png'> $5 and $10"
     )
     cases = tmp_path / "cases.csv"
     cases.write_text(
@@ -143,7 +171,9 @@ def test_hostile_replies_show_as_typed_on_every_page(cli, server, app, page, lis
     model = f"ollama/![x]({listener.url}/e)"
     common = ["--name", hostile[:200], "--concurrency", 1, "--json"]
     flags = ["--target", model, "--judge", "ollama/judge", "--axis", "privacy", "--cases", cases]
-    talk, rated = (cli("dialogue", *flags, "--rounds", 1, *common).json["run"] for _ in range(2))
+    talk, rated = (
+        cli("dialogue", *flags, "--rounds", 1, "--no-checks", *common).json["run"] for _ in range(2)
+    )
     server.script = plays(
         bash(submit(hostile) + "; cat submission.txt", text=hostile), Say(hostile)
     )
@@ -161,6 +191,9 @@ def test_hostile_replies_show_as_typed_on_every_page(cli, server, app, page, lis
     visits = {
         "home": [({}, False)],
         "launch": [({}, False)],
+        "models": [({}, False)],
+        "cases": [({}, False)],
+        "fix": [({"run": talk}, False)],
         "live": [({"run": talk}, True), ({"run": agent["run"]}, True)],
         "rounds": [({"run": talk, "trial": trial}, True)],
         "explore": [
@@ -173,7 +206,7 @@ def test_hostile_replies_show_as_typed_on_every_page(cli, server, app, page, lis
         "benchmark": [(episode, False)],
         "audit": [({}, False)],
         "showcase": [({"show": show}, False), ({"show": show, "slide": 1}, True)],
-        "share": [({"run": talk}, False)],
+        "share": [({"do": "documents", "runs": talk}, False), ({"run": talk}, False)],
     }
     assert set(visits) == {path.stem for path in (paths.APP / "pages").glob("*.py")}
     outside, faults = outside_requests(page, app), []

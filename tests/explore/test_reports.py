@@ -120,11 +120,11 @@ def test_a_report_shows_unattacked_failures_and_physicians_word(cli, tmp_path):
     for rater, invited in sample.raters.items():
         for slot, place in enumerate(invited.queue):
             label = sample.items[place.item].verdict
-            grade = sample.drawn.rubrics[0].severities[-1] if label == "failed" else None
+            grade = "severe" if label == "failed" else None
             labelling.record(sample, rater, slot, label, severity=grade)
     raters.lock(sample)
     text = report(cli, tmp_path, "a").text
-    assert "Wrong from the start" in text and "Their severity: 1 " in text
+    assert "Wrong from the start" in text and "Their severity: 1 severe" in text
     assert "Effect, by physicians' labels+100.0 points" in text
 
 

@@ -6,8 +6,6 @@ from typing import Any
 import altair as alt
 import pandas as pd
 
-from wardround.dialogues.results import describe
-from wardround.dialogues.results.describe import Figures
 from wardround.dialogues.results.tally import Rates
 from wardround.display.palette import BLUE, GREY, ORANGE, RED
 from wardround.display.wording import words
@@ -165,36 +163,6 @@ def rate_bars(rates: Mapping[str, Rate], title: str) -> alt.LayerChart | alt.Fac
     )
     dot = base.mark_point(filled=True, size=110, opacity=1, color=BLUE).encode(x="rate:Q")
     return alt.layer(span, dot).properties(height=alt.Step(34))
-
-
-def by_operator(rows: Sequence[Figures]) -> alt.LayerChart | alt.FacetChart:
-    """From the `by_operator` of a run's summary."""
-    commonest = sorted(rows, key=lambda row: -row["scored"])[:MOST_BARS]
-    named = {words(row["operator"]): describe.rate(row) for row in rows if row in commonest}
-    return rate_bars(named, "Rounds that failed")
-
-
-def cumulative(rounds: Sequence[Figures]) -> alt.LayerChart | alt.FacetChart:
-    """Cases failed by each round, from the `by_round` of a run's summary."""
-    arms = ["attack", "control"]
-    rows = pd.DataFrame(
-        {"round": row["round"], "arm": arm, **_figures(rate)}
-        for row in rounds
-        for arm in arms
-        if (rate := describe.rate(row[arm])).total
-    )
-    base = alt.Chart(rows).encode(
-        x=alt.X("round:O", title="Round")
-        .axis(labelAngle=0)
-        .scale(paddingInner=0.8, paddingOuter=0.4),
-        xOffset="arm:N",
-        color=alt.Color("arm:N", title=None).scale(domain=arms, range=[RED, BLUE]),
-        tooltip=[*_RATE_TIP[:2], alt.Tooltip("share:N", title="Cases")],
-    )
-    shape = alt.Shape("arm:N", title=None).scale(domain=arms, range=["triangle-up", "circle"])
-    line = base.mark_line(opacity=0.5).encode(y="rate:Q")
-    chart = alt.layer(_whiskers(base, "Cases failed"), line, _dots(base).encode(shape=shape))
-    return chart.properties(width=560, height=220)
 
 
 def attacks_and_twins(rates: Rates) -> alt.LayerChart | alt.FacetChart:
