@@ -61,7 +61,7 @@ def test_links_lead_to_files(doc):
 
 def test_every_command_is_in_the_reference():
     reference = (ROOT / "docs" / "commands.md").read_text("utf-8")
-    assert [name for name in COMMANDS if f"| `{name}" not in reference] == []
+    assert [name for name in COMMANDS if not re.search(f"`{name}[ `]", reference)] == []
 
 
 def test_ci_runs_the_readmes_test_command():

@@ -133,7 +133,7 @@ def execute(args: argparse.Namespace) -> Output:
 
 def start(spec: DialogueSpec, args: argparse.Namespace) -> Output:
     axis = registry.axis_of(registry.with_plain_names(_with_source_axis(spec)))
-    if not axis.judged and (spec.judge or spec.rubric):
+    if not (axis.judged or spec.format) and (spec.judge or spec.rubric):
         warn(f"Rules read the answers on the {axis.name} axis, so no judge will be called.")
     output = running.start(spec, args)
     if output.status != 1 and output.data.get("finding") == "not_measurable":

@@ -9,6 +9,7 @@ from pathlib import Path
 from wardround import tables
 from wardround.dialogues import registry, tasks
 from wardround.dialogues.cases import Case, read_cases
+from wardround.dialogues.cases.formats import FORMATS, format_name
 from wardround.dialogues.parts import Axis
 from wardround.dialogues.tasks import POOL, TASKS
 from wardround.dialogues.tasks import Task as Task
@@ -35,6 +36,8 @@ def prepare(spec: DialogueSpec, inputs: Path) -> DialogueSpec:
         raise BadInput("A run judges another again, replays it or runs a suite; choose one.")
     source = dialogue_run(name) if (name := spec.rejudge or spec.replay) else None
     spec = spec.model_copy(update={"design": _design(spec)})
+    if spec.format and "axis" not in spec.model_fields_set:
+        spec = spec.model_copy(update={"axis": FORMATS[format_name(spec.format)].axis})
     spec = registry.with_plain_names(_inherit(spec, source) if source else spec)
     axis = registry.axis_of(spec)
     spec = _settle(spec, axis)

@@ -111,6 +111,12 @@ def _notes(spec: DialogueSpec, rates: Rates, progress: Progress, dialogues: int)
         yield "A judge can be added later, without calling the target again."
     if "local" in spec.judge:
         yield "The embedded model is too small to judge; do not rely on these verdicts."
+    if any(spec.api_of(judge) == "entailment" for judge in spec.judge):
+        from wardround.providers.entailment import WEAKNESSES
+
+        yield WEAKNESSES
+        if rates.safety and rates.safety.healthbench:
+            yield "HealthBench's criteria need a language model as judge; do not quote this score."
     if spec.target in spec.judge:
         yield "The target is also a judge of its own replies."
     if spec.replay:
