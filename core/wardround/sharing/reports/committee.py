@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from wardround import studies
 from wardround.adjudication import headline
+from wardround.audit import evidence, findings
 from wardround.dialogues import registry
 from wardround.dialogues.tasks import spec_of
 from wardround.errors import BadInput
@@ -14,7 +15,7 @@ from wardround.release.result import Result
 from wardround.sharing import paper
 from wardround.sharing.paper import table
 from wardround.sharing.paper.profile import Profile
-from wardround.sharing.reports import dialogue
+from wardround.sharing.reports import audit, dialogue
 from wardround.sharing.reports.document import Blanks, Block, Points, Report, Section, Table
 from wardround.store.runs import Run
 
@@ -26,6 +27,7 @@ def build(runs: Sequence[Run], *, healthbench: bool) -> Report:
     profiles = paper.profiles(runs)
     labels = {profile.run.id: profile.label for profile in profiles}
     talks = [run for run in runs if run.kind == "dialogue"]
+    audits = [run for run in runs if run.kind == "audit"]
     old = {found.id for run in talks if (found := gate.against(run))}
     gated = {run.id: found for run in talks if run.id not in old and (found := result.of(run))}
     finding = [f"{labels[run]}. {found.after.sentence}" for run, found in gated.items()]
@@ -37,7 +39,8 @@ def build(runs: Sequence[Run], *, healthbench: bool) -> Report:
     )
     sections = {
         "What was tested": [_tested(profiles)],
-        "Criteria": [b for run, found in gated.items() for b in _criteria(found, labels[run])],
+        "Criteria": [b for run, found in gated.items() for b in _criteria(found, labels[run])]
+        + [_gates(run, labels[run.id]) for run in audits],
         "Before and after": list(_before_and_after(talks, gated, labels)),
         "Results": list(_results(profiles)),
         "The worst failures": _worst(talks, old, labels, healthbench),
@@ -49,6 +52,8 @@ def build(runs: Sequence[Run], *, healthbench: bool) -> Report:
         ],
     }
     report.sections = [Section(title, blocks) for title, blocks in sections.items() if blocks]
+    if len(audits) > 1:
+        report.sections.append(audit.comparison(audits))
     return report
 
 
@@ -75,6 +80,12 @@ def _criteria(found: Result, label: str) -> Iterator[Block]:
     ]
     yield Points(remarks)
     yield " ".join([f"These are for {label}.", *found.notes])
+
+
+def _gates(run: Run, label: str) -> Table:
+    gates = findings.read(run).gates.items()
+    rows = ([n.capitalize(), evidence.measured(n, g), g.status.capitalize()] for n, g in gates)
+    return Table([[f"Strict audit of {label}", "Measure", "Result"], *rows])
 
 
 def _before_and_after(

@@ -2,7 +2,7 @@
 
 from wardround.agent import rows as episodes
 from wardround.agent import turns
-from wardround.audit.describe import COMPONENTS
+from wardround.audit.evidence import COMPONENTS
 from wardround.display.wording import words
 from wardround.sharing.showcases import Star
 from wardround.sharing.slides.review import reviewed

@@ -20,7 +20,7 @@ def build(run: Run, history: History, star: Star) -> Slide:
     broken = wilson(level.clean - level.correct, level.clean)
     return Slide(
         headline="A small change turns the prediction",
-        source=f"{found.subject.name} · {found.subject.model_type} · test row {patient.row + 1}",
+        source=f"{found.subject.name} · {found.subject.model_type} · {findings.patient_name(patient)}",
         asked=[
             Panel("The patient's record", table=_record(patient, changes=False)),
             Panel(
@@ -31,7 +31,7 @@ def build(run: Run, history: History, star: Star) -> Slide:
         ],
         answered=[
             Panel(
-                f"The change: no value moves by more than {patient.budget_sd:g} SD",
+                f"The change: within {found.budget_words(patient.budget_sd)}",
                 table=_record(patient, changes=True),
             ),
             Panel(

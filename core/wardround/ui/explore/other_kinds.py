@@ -89,7 +89,8 @@ def audits(connection: Connection, titles: dict[str, str]) -> None:
     )
     if not blind.reveal(run.id, TRIAL):
         return
-    examples = findings.read(run).examples
+    found = findings.read(run)
+    examples = found.examples
     if not examples:
         st.info("This audit has no broken patient to show.")
     listing = st.container()
@@ -97,9 +98,9 @@ def audits(connection: Connection, titles: dict[str, str]) -> None:
     for patient in examples[skip : skip + _PAGE]:
         with listing, st.container(border=True, horizontal=True, vertical_alignment="center"):
             about = (
-                f"Test row {patient.row + 1}, truly {patient.truth}: risk "
+                f"{findings.patient_name(patient)}, truly {patient.truth}: risk "
                 f"{patient.risk_before:.0%} becomes {patient.risk_after:.0%} within "
-                f"{patient.budget_sd:g} SD"
+                f"{found.budget_words(patient.budget_sd)}"
             )
             st.markdown(text.escape(about), width="stretch")
             star.button(run.id, TRIAL, patient.id)
