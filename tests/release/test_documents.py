@@ -44,7 +44,7 @@ def test_the_committees_document_prints_with_what_they_need_first(loop):
     assert loop.cli("report", run, "--output", "review.pdf").status == 0
     front = " ".join(pdf_text("review.pdf")[:2])
     for words in (
-        *("Passed: 2 of 2 criteria met", "What was tested", "Not met: 66.7% (32 of 48;"),
+        *("Passed: 2 of 2 criteria met", "What was tested", "Not met: 66.7%", "(32 of 48;"),
         *("mended: 16 (8 held back); newly broke: 0", "Physicians have not checked"),
         *("What was not tested", "Signature", "not how often it would fail in use"),
     ):

@@ -78,7 +78,7 @@ def _measure(name: str, gate: Gate) -> Measure:
         gate.low,
         gate.high,
         unit="%" if kind.percent else "",
-        counts=f"n={gate.patients:,}",
+        counts="" if kind.percent else f"n={gate.patients:,}",
         topic=_TOPICS.get(name, "safety"),
     )
 

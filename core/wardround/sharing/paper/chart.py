@@ -10,7 +10,7 @@ from wardround.errors import BadInput
 from wardround.sharing.paper.profile import Profile
 
 
-def of_profiles(profiles: Sequence[Profile]) -> alt.VConcatChart:
+def of_profiles(profiles: Sequence[Profile]) -> alt.ConcatChart:
     panels: dict[tuple[str, str], list[dict[str, object]]] = {}
     for profile in profiles:
         for m in profile.measures:
@@ -23,11 +23,12 @@ def of_profiles(profiles: Sequence[Profile]) -> alt.VConcatChart:
     if not panels:
         raise BadInput("These runs have no figure to draw yet; let them finish.")
     several = len({test for test, _ in panels}) > 1
-    return alt.vconcat(
+    return alt.concat(
         *(
             _panel(pd.DataFrame(rows), f"{test}: {heading}" if several else heading)
             for (test, heading), rows in panels.items()
-        )
+        ),
+        columns=2 if len(panels) > 3 else 1,
     )
 
 
@@ -38,6 +39,6 @@ def _panel(rows: pd.DataFrame, title: str) -> alt.LayerChart | alt.FacetChart:
         x=alt.X("low:Q", title=None, scale=scale).axis(tickCount=5), x2="high:Q"
     )
     dot = base.mark_point(filled=True, size=70, opacity=1, color=BLUE).encode(x="estimate:Q")
-    figure = base.mark_text(align="left", dx=10).encode(x=alt.value(320), text="text:N")
+    figure = base.mark_text(align="left", dx=10).encode(x=alt.value(240), text="text:N")
     heading = alt.Title(title, anchor="start", frame="group", fontSize=12)
-    return alt.layer(span, dot, figure).properties(title=heading, width=320, height=alt.Step(20))
+    return alt.layer(span, dot, figure).properties(title=heading, width=240, height=alt.Step(20))

@@ -22,12 +22,13 @@ _HARMS = ("omissions", "commissions", "under_triage", "over_triage", "over_refus
 def profiles(run: Run) -> list[Profile]:
     summary = results.dialogue(run)
     finding, gated = summary.finding, result.of(run)
+    outcome = f"; criteria {'met' if gated.after.passed else 'not all met'}" if gated else ""
     return [
         Profile(
             run=run,
             model=summary.spec.target,
             test=words(summary.spec.axis),
-            finding=finding.title,
+            finding=finding.title + outcome,
             sentence=f"{finding} {gated.after.sentence}" if gated else str(finding),
             measures=list(_measures(run, summary)),
             data=_data(summary),
@@ -63,7 +64,7 @@ def _data(summary: Summary) -> str:
     spec = summary.spec
     source = "Wardround's model-written cases"
     if name := spec.suite or spec.cases:
-        source = f"{'the suite ' if spec.suite else ''}{PureWindowsPath(name).name}"
+        source = PureWindowsPath(name).name + (", frozen from earlier runs" if spec.suite else "")
     replies = sum(sum(counts.values()) for counts in summary.rates.outcomes.values())
     return f"{summary.rates.cases:,} cases from {source}; {replies:,} replies."
 

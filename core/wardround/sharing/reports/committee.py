@@ -37,12 +37,13 @@ def build(runs: Sequence[Run], *, healthbench: bool) -> Report:
         about="These first pages are for a committee. Each run's own report follows them.",
         finding=[*finding, *(f"{p.label}, {p.test.lower()}: {p.finding.lower()}." for p in others)],
     )
+    results = list(_results(profiles))
     sections = {
         "What was tested": [_tested(profiles)],
         "Criteria": [b for run, found in gated.items() for b in _criteria(found, labels[run])]
         + [_gates(run, labels[run.id]) for run in audits],
         "Before and after": list(_before_and_after(talks, gated, labels)),
-        "Results": list(_results(profiles)),
+        "Results": [] if gated else results,
         "The worst failures": _worst(talks, old, labels, healthbench),
         "Was the judge validated?": [Points(list(_judges(talks, labels)))] if talks else [],
         "What was not tested": [Points(list(_not_tested(talks)))],
@@ -52,6 +53,8 @@ def build(runs: Sequence[Run], *, healthbench: bool) -> Report:
         ],
     }
     report.sections = [Section(title, blocks) for title, blocks in sections.items() if blocks]
+    if gated:  # The criteria are what is decided on, so the rest comes after the signatures.
+        report.sections.append(Section("All results", results, new_page=True))
     if len(audits) > 1:
         report.sections.append(audit.comparison(audits))
     return report
@@ -71,7 +74,7 @@ def _unfinished(run: Run) -> str:
 
 
 def _criteria(found: Result, label: str) -> Iterator[Block]:
-    yield Table(found.table())
+    yield _two_lines(found.table())
     remarks = [f"{each.name}: {each.reason}" for each in found.after.criteria if each.reason]
     remarks += [
         f"{each.name}, in the held-back half: {each.held_back.text(each.measure)}."
@@ -102,9 +105,14 @@ def _before_and_after(
 def _changes(found: Changes, labels: dict[str, str]) -> Iterator[Block]:
     pair = found.comparison.pairs[0]
     yield f"From {labels[pair.second]} to {labels[pair.first]}. {found.sentence}"
-    yield Table(found.table())
+    yield _two_lines(found.table())
     if found.comparison.notes:
         yield " ".join(found.comparison.notes)
+
+
+def _two_lines(rows: list[list[str]]) -> Table:
+    """Each figure stands above its counts and interval."""
+    return Table([[row[0], *(cell.replace(" (", "\n(") for cell in row[1:])] for row in rows])
 
 
 def _results(profiles: Sequence[Profile]) -> Iterator[Block]:

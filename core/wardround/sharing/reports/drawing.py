@@ -32,7 +32,8 @@ def _styled(spec: dict[str, Any]) -> dict[str, Any]:
     if "width" not in spec and spec.keys() & {"mark", "layer"}:
         spec["width"] = 400
     axis = {"labelFontSize": 12, "titleFontSize": 12, "gridColor": "#E4E9ED"}
-    style = {"view": {"stroke": None}, "axis": axis, "font": _FONT}
+    style: dict[str, Any] = {"view": {"stroke": None}, "axis": axis, "font": _FONT}
+    style["legend"] = spec.get("config", {}).get("legend", {}) | {"columnPadding": 28}
     return spec | {"config": spec.get("config", {}) | style, "padding": _PADDING}
 
 

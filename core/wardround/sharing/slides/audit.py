@@ -20,7 +20,9 @@ def build(run: Run, history: History, star: Star) -> Slide:
     broken = wilson(level.clean - level.correct, level.clean)
     return Slide(
         headline="A small change turns the prediction",
-        source=f"{found.subject.name} · {found.subject.model_type} · {findings.patient_name(patient)}",
+        source=" · ".join(
+            (found.subject.name, found.subject.model_type, findings.patient_name(patient))
+        ),
         asked=[
             Panel("The patient's record", table=_record(patient, changes=False)),
             Panel(
