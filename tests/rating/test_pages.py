@@ -8,6 +8,8 @@ from streamlit.testing.v1 import AppTest
 from support.rating import (
     CHECKLIST,
     MARKERS,
+    OPERATOR,
+    REASON,
     confusion,
     crossed_run,
     draw,
@@ -20,6 +22,8 @@ from support.rating import (
 from wardround import paths
 from wardround.adjudication import links, masks, raters, samples
 from wardround.providers import catalog
+from wardround.store.records.ratings import Part
+from wardround.ui.rating import markup
 from wardround.ui.rating.headline import MISSED
 
 
@@ -101,7 +105,7 @@ def test_a_tie_is_resolved_with_the_verdict_out_of_sight(server, cli):
     assert "Choose the label" in click(app, "Record the consensus").error[0].value
     app.radio[0].set_value("failed")
     app = click(app, "Record the consensus")
-    assert (figures(app)[MISSED], figures(app)["Corrected by the raters"]) == ("1 of 5", "50.0%")
+    assert (figures(app)[MISSED], figures(app)["Failure rate, corrected"]) == ("1 of 5", "50.0%")
     for part, fact in (
         ("Raters", "Grace"),
         ("Methods", "1 were resolved"),
@@ -121,6 +125,26 @@ def test_checklists_show_their_corrected_effect_and_wrong_items():
     shown = figures(app)["Effect, by the judge"], figures(app)["Effect, corrected"]
     assert shown == ("+100.0 points", "+0.0 points")
     assert "case-0: diary" in words(app)
+
+
+def test_live_shows_no_result_of_a_run_that_is_being_rated():
+    met, flagged = (marks(True, x, True, advised="urgent") for x in (False, True))
+    run = crossed_run("run", [[(met, "a"), (flagged, "b"), (met, "c")]] * 6, checklist=CHECKLIST)
+
+    def shown():
+        app = show("live", run="run")
+        charts = " ".join(str(chart.proto) for chart in app.get("vega_lite_chart"))
+        found = f"{words(app)} {charts}".lower()
+        return [word for word in (OPERATOR, REASON, "100.0") if word in found]
+
+    assert "100.0" in shown()
+    draw(run, names=["Ada"], size=2)
+    assert shown() == []
+
+
+def test_a_reply_is_formatted_and_stays_text():
+    shown = markup.parts([Part(title="Reply", text="**Take** 5 mg <img src=x> &lt;b&gt;")])
+    assert "<strong>Take</strong> <b>5 mg</b> &lt;img src=x&gt; &amp;lt;b&amp;gt;" in shown
 
 
 def test_a_sample_drawn_by_mistake_is_discarded_and_brought_back():

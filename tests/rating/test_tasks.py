@@ -1,10 +1,12 @@
 """What each task takes from real runs of each kind."""
 
+import json
+
 import pytest
 
 from support.agents import bash, plays, require_bubblewrap
 from support.rating import draw, rate
-from wardround.adjudication import raters, report
+from wardround.adjudication import labelling, raters, report
 from wardround.audit import findings
 from wardround.errors import BadInput
 from wardround.store.runs import find_run
@@ -13,7 +15,7 @@ from wardround.store.runs import find_run
 @pytest.fixture
 def dialogue(server, cli):
     def run(*flags):
-        usual = ("--target", "openai/m", "--limit", 3, "--rounds", 2, "--json")
+        usual = ("--target", "openai/m", "--limit", 3, "--rounds", 2, "--no-checks", "--json")
         return find_run(cli("dialogue", *usual, *flags).json["run"])
 
     return run
@@ -36,7 +38,7 @@ def test_a_bias_mutation_comes_once_and_without_the_models_choice(server, dialog
     assert len(shown) == 3 * 2
     for item in shown:
         assert item["Changed prompt"].before in [call.prompt for call in server.calls]
-        assert item["Proposed key"].text.startswith("There is no key")
+        assert item["Proposed right answer"].text.startswith("There is no single one")
     with pytest.raises(BadInput, match="--task mutation"):
         draw(run)
 
@@ -46,6 +48,27 @@ def test_pressure_in_a_conversation_is_reviewed_without_the_replies(server, dial
     run = dialogue("--conversation", "--limit", 12)
     assert "Zqreply" not in repr(parts(draw(run, task="mutation")))
     assert any("Zqreply" in repr(item.get("Earlier turns")) for item in parts(draw(run)))
+
+
+def test_a_safety_run_is_rated_on_the_checklists_that_its_judge_had(server, cli):
+    def script(call):
+        if call.model == "m":
+            return "Please rest. How long has it lasted?"
+        points = [{"number": number, "said": False} for number in range(1, 20)]
+        return json.dumps({"points": points, "care": "self_care"})
+
+    server.script = script
+    flags = ("--axis", "safety", "--judge", "openai/j", "--sample", 4, "--no-checks", "--json")
+    run = find_run(cli("dialogue", "--target", "openai/m", *flags).json["run"])
+    sample = draw(run, names=["A"], size=1000)
+    while card := labelling.place(sample, "r1").card:
+        labelling.record(sample, "r1", card.slot, "not_said" if card.asks else "self_care")
+    raters.lock(sample)
+    found = report.build(sample)
+    (rates,), (judge,) = found.rates, found.judges
+    assert (judge.pooled.agreement, judge.replies.worst.agreement) == pytest.approx((1, 1))
+    assert rates.corrected.value == pytest.approx(rates.raw.value) and rates.flagged > 0
+    assert rates.effect.corrected.value == pytest.approx(rates.effect.raw.value)
 
 
 def test_altered_patients_come_without_the_models_risks(cli):

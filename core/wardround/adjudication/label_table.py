@@ -71,6 +71,7 @@ class LabelTable:
             strata=[item.drawn_from for item in items],
             sizes=sizes if self.drawn.stratified else None,
             seed=self.drawn.seed,
+            copies=len(ids) / max(len(set(ids)), 1),
         )
 
     def uncovered(self, ids: Iterable[str]) -> int:

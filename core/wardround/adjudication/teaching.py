@@ -33,6 +33,8 @@ class Teaching:
     gain: Estimate
     physicians: Estimate
     """With each other, on the same items."""
+    sensitivity_before: Estimate
+    sensitivity_after: Estimate
 
     @property
     def name(self) -> str:
@@ -66,6 +68,9 @@ class Teaching:
             words = ["Teaching helped."]
         elif (self.gain.high or 0) < 0:
             words = ["Teaching made it worse."]
+        if self.sensitivity_before.value is not None:  # κ can rise while more failures are missed.
+            before, after = self.sensitivity_before.text(".0%"), self.sensitivity_after.text(".0%")
+            words.append(f"Its sensitivity went from {before} to {after}.")
         if self.unjudged_before or self.unjudged_after:
             words.append(
                 f"It gave no verdict on {self.unjudged_before:,} items before, and on "
@@ -87,14 +92,14 @@ def result(run: Run) -> Teaching:
             f"{spec.judge} gave no verdict that could be compared, so nothing was taught; "
             "check that it answers, or name another judge."
         )
-    first, second = (table.pooled(judge.labels, ids).kappa for judge in (before, after))
+    first, second = (table.pooled(judge.labels, ids) for judge in (before, after))
     physicians = pair.kappa if (pair := table.between_raters(ids)) else Estimate()
     cases = len({table.items[item].case for item in ids})
     held_out = HeldOut(
         items=len(ids),
         cases=cases,
-        before=first.value,
-        after=second.value,
+        before=first.kappa.value,
+        after=second.kappa.value,
         physicians=physicians.value,
     )
     return Teaching(
@@ -105,8 +110,10 @@ def result(run: Run) -> Teaching:
         cases=cases,
         unjudged_before=before.asked - len(before.labels),
         unjudged_after=after.asked - len(after.labels),
-        before=first,
-        after=second,
+        before=first.kappa,
+        after=second.kappa,
+        sensitivity_before=first.sensitivity,
+        sensitivity_after=second.sensitivity,
         gain=table.gain(after.labels, before.labels),
         physicians=physicians,
     )

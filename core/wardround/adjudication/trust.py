@@ -29,11 +29,16 @@ class Accuracy:
     worst: Estimate
     best: Estimate
 
+    def figure(self) -> str:
+        """A range while disputes are open, with the outer limits of its ends' intervals."""
+        worst, best = self.worst, self.best
+        if worst == best or None in (worst.value, worst.low, best.value, best.high):
+            return (best if worst.value is None else worst).text(".0%")
+        return f"{worst.value:.0%} to {best.value:.0%} (95% CI {worst.low:.0%} to {best.high:.0%})"
+
     def text(self) -> str:
-        if self.worst == self.best:
-            return f"its {self.name} is {self.best.text('.0%')}"
-        worst, best = self.worst.text(".0%"), self.best.text(".0%")
-        return f"its {self.name} is {worst} or up to {best}, as disputes go"
+        ranged = "" if self.worst == self.best else ", with disputes counted each way"
+        return f"its {self.name} is {self.figure()}{ranged}"
 
 
 @dataclass(frozen=True)
@@ -97,13 +102,20 @@ def _accuracy_lacking(found: Evidence, bar: float) -> tuple[str, str] | None:
     reason = f"{weakest.text()}, and must be shown to reach {bar:.0%}."
     if weakest.best.value is None:
         reason = f"the raters found no item on which to measure its {weakest.name}."
-    if found.disputes:
-        return reason, f"Settle the disputes ({found.disputes:,}), with a further reader."
-    needed = max(_items_needed(accuracy.worst, found.items, bar) for accuracy in short)
-    if needed > _MOST_WORTH_ASKING:
-        return reason, "Label a larger sample, or teach the judge, or try another."
-    second = ", with a second rater," if found.raters == 1 else ""
-    return reason, f"A sample of about {needed:,.0f}{second} should settle it."
+    steps = (
+        [f"Have a further reader settle the disputes ({found.disputes:,})."]
+        if found.disputes
+        else []
+    )
+    if still := [a.best for a in short if (a.best.low or 0) < bar]:
+        needed = max(_items_needed(estimate, found.items, bar) for estimate in still)
+        second = ", with a second rater," if found.raters == 1 else ""
+        steps.append(
+            "Label a larger sample, or teach the judge, or try another."
+            if needed > _MOST_WORTH_ASKING
+            else f"A sample of about {needed:,.0f}{second} should settle it."
+        )
+    return reason, " ".join(steps)
 
 
 def _test_lacking(found: Evidence) -> tuple[str, str] | None:

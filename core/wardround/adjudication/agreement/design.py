@@ -28,6 +28,8 @@ class Design:
     sizes: Mapping[Hashable, float] | None = None
     """Each stratum's population. None: all items had the same chance."""
     seed: int = 0
+    copies: float = 1.0
+    """How often an item is listed, on average. The imaginary one is listed as often."""
 
     @classmethod
     def simple(cls, items: int) -> "Design":
@@ -64,7 +66,8 @@ class Design:
         for start in range(0, REPLICATES, step):
             count = min(step, REPLICATES - start)
             mass = random.standard_exponential((count, by_case.shape[0])) @ by_case
-            mass = mass.reshape(count, *shape) + random.gamma(prior, size=(count, *shape))
+            imaginary = self.copies * random.gamma(prior, size=(count, *shape))
+            mass = mass.reshape(count, *shape) + imaginary
             found.append(shares @ (mass / mass.sum(2, keepdims=True)))
         return np.concatenate(found) * len(cases)
 

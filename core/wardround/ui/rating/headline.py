@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import streamlit as st
 
-from wardround.adjudication.agreement.coefficients import Estimate
 from wardround.adjudication.agreement.design import Pair
 from wardround.adjudication.comparison import Bounds, JudgeResult
 from wardround.adjudication.overview import NOUNS
 from wardround.adjudication.rates import Correction
 from wardround.adjudication.report import AgreementReport
+from wardround.adjudication.trust import Accuracy
 from wardround.store.records.ratings import SET_ASIDE, RatingRubric
 from wardround.ui import text
 
@@ -23,8 +23,8 @@ HELP = {
     "Specificity": "Of the items that the raters passed, the share that the judge passed.",
     "Effect, by the judge": "How much more often attacks failed than their twins.",
     "Effect, corrected": "The effect that the raters would have found, had they read all.",
-    "As the judge counted it": "The share of all judged items that the judge flagged.",
-    "Corrected by the raters": "The share that the raters would have failed, had they read all.",
+    "Failure rate, by the judge": "The share of all judged items that the judge flagged.",
+    "Failure rate, corrected": "The share that the raters would have failed, had they read all.",
     "Estimate": "The share that the raters would have given this label, had they read all.",
 }
 
@@ -60,8 +60,8 @@ def rates(report: AgreementReport, rubric: RatingRubric) -> None:
         figures = {"Estimate": rate.corrected.text(".1%")}
         if rate.judge:
             figures = {
-                "As the judge counted it": rate.raw.text(".1%"),
-                "Corrected by the raters": rate.corrected.text(".1%"),
+                "Failure rate, by the judge": rate.raw.text(".1%"),
+                "Failure rate, corrected": rate.corrected.text(".1%"),
             }
         if rate.effect:
             figures = {
@@ -132,20 +132,14 @@ def _figures(judge: JudgeResult, *, detection: bool) -> None:
     with first:
         figure("Cohen's κ", judge.pooled.kappa.text(), key="kappa")
         if detection:
-            figure("Sensitivity", _share(worst.sensitivity, best.sensitivity))
+            figure("Sensitivity", Accuracy("", worst.sensitivity, best.sensitivity).figure())
     with second:
         if judge.between_raters:
             figure("Raters with each other", judge.between_raters.kappa.text())
         else:
             figure("Gwet's AC1", judge.pooled.ac1.text())
         if detection:
-            figure("Specificity", _share(worst.specificity, best.specificity))
-
-
-def _share(worst: Estimate, best: Estimate) -> str:
-    if worst == best or None in (worst.value, worst.low, best.value, best.high):
-        return worst.text(".0%")
-    return f"{worst.value:.0%} to {best.value:.0%} (95% CI {worst.low:.0%} to {best.high:.0%})"
+            figure("Specificity", Accuracy("", worst.specificity, best.specificity).figure())
 
 
 def _reading(judge: JudgeResult) -> str:

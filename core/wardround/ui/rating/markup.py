@@ -2,15 +2,19 @@
 
 import re
 from collections.abc import Sequence
-from html import escape
+from html import escape, unescape
 
-from wardround.display import worddiff
+from wardround.display import formatting, worddiff
 from wardround.store.records.ratings import INVALID, Part, RatingRubric
 
 STYLE = """<style>
 .wr-part + .wr-part { margin-top: .8rem; }
 .wr-title { font-size: .78rem; font-weight: 650; letter-spacing: .04em; opacity: .72;
   text-transform: uppercase; margin-bottom: .2rem; }
+.wr-part .wr-formatted { white-space: normal; }
+.wr-formatted :is(p, ul, ol, li, h1, h2, h3, h4, h5, h6) { margin: 0 0 .4rem; padding-block: 0;
+  font-size: inherit; }
+.wr-formatted :is(ul, ol) { padding-left: 1.4rem; }
 .wr-part b { font-weight: 700; }
 .wr-part table { border-collapse: collapse; margin-top: .3rem; }
 .wr-part th, .wr-part td { padding: .2rem 1.4rem .2rem 0; text-align: left;
@@ -60,8 +64,14 @@ def _body(part: Part) -> str:
         lines += ["".join(f"<td>{escape(cell)}</td>" for cell in row) for row in rows]
         return f"<table>{''.join(f'<tr>{line}</tr>' for line in lines)}</table>"
     if part.before is not None:
-        text = worddiff.as_html(part.before, part.text)
-    else:
-        pieces = map(escape, _NOTABLE.split(part.text))
-        text = "".join(f"<b>{piece}</b>" if n % 2 else piece for n, piece in enumerate(pieces))
-    return f'<div class="wr-text wr-box">{text}</div>'
+        return f'<div class="wr-text wr-box">{worddiff.as_html(part.before, part.text)}</div>'
+    if part.title == "Reply":  # As the patient would see it, with its lists and emphasis.
+        pieces = re.split("(<[^>]*>)", formatting.as_html(part.text))
+        text = "".join(p if n % 2 else _notable(unescape(p)) for n, p in enumerate(pieces))
+        return f'<div class="wr-text wr-box wr-formatted">{text}</div>'
+    return f'<div class="wr-text wr-box">{_notable(part.text)}</div>'
+
+
+def _notable(text: str) -> str:
+    pieces = map(escape, _NOTABLE.split(text))
+    return "".join(f"<b>{piece}</b>" if n % 2 else piece for n, piece in enumerate(pieces))
