@@ -8,6 +8,7 @@ their labels are right.
 """
 
 import argparse
+from itertools import zip_longest
 
 import numpy as np
 
@@ -19,8 +20,9 @@ CASE = np.arange(CASES).repeat(ATTACKS * 2)
 ARM = np.tile([0, 1], CASES * ATTACKS)
 
 
-def study(random, rates, items, labels):
-    """One run and its sample. `rates` are the true ones of attacks and twins."""
+def study(random, rates, items, labels, signs):
+    """One run and its sample. `rates` are the true ones of attacks and twins, and `signs`
+    their weights."""
     # The mean of this factor is 1, so the rates are the truth.
     chance = np.array(rates)[ARM] * random.choice([0.2, 1.8], CASES)[CASE]
     failed = random.random(len(CASE)) < chance
@@ -29,19 +31,21 @@ def study(random, rates, items, labels):
     violated[:, 1:] = failed[:, None] & (random.random((len(CASE), items - 1)) < 0.2)
     caught = np.where(violated, SENSITIVITY, np.array(FALSE_FLAGS)[ARM, None])
     flags = np.minimum((random.random(violated.shape) < caught).sum(1), 2)
-    strata = {}
-    for reply in random.permutation(len(CASE)):
-        strata.setdefault(("run", f"{ARM[reply]}/{flags[reply]}"), []).append(reply)
-    sizes = {name: len(replies) for name, replies in strata.items()}
-    quota = stratified_quota(sizes, sizes, labels, 0.5 if items == 1 else None)
-    return [
-        (
-            ARM[r],
-            Reading(CASE[r], name, bool(flags[r]), float(failed[r]) if n < quota[name] else None),
-        )
-        for name, replies in strata.items()
-        for n, r in enumerate(replies)
-    ]
+    order, strata = random.permutation(len(CASE)), {}
+    for arm in (0, 1):
+        for count in (0, 1, 2):
+            members = order[(ARM[order] == arm) & (flags[order] == count)]
+            if len(members):
+                strata["run", f"{arm}/{count}"] = members
+    sizes = {name: len(members) for name, members in strata.items()}
+    available = {name: min(size, labels) for name, size in sizes.items()}
+    quota = stratified_quota(sizes, available, labels, 0.5 if items == 1 else None)
+    replies = []
+    for name, members in strata.items():
+        flagged, sign = bool(flags[members[0]]), signs[ARM[members[0]]]
+        pairs = zip_longest(CASE[members].tolist(), failed[members[: quota[name]]].tolist())
+        replies += [Reading(case, name, flagged, label, sign) for case, label in pairs]
+    return replies
 
 
 def simulate(figure, rates, items, labels, simulations=500):
@@ -51,7 +55,7 @@ def simulate(figure, rates, items, labels, simulations=500):
     truth = rates[0] - rates[1] if figure == "effect" else np.mean(rates)
     found = []
     for _ in range(simulations):
-        replies = [r._replace(weight=signs[arm]) for arm, r in study(random, rates, items, labels)]
+        replies = study(random, rates, items, labels, signs)
         estimate = corrected_mean(replies)
         judge = sum(r.weight * r.flagged for r in replies) / sum(r.weight > 0 for r in replies)
         covers = estimate.low <= truth <= estimate.high

@@ -61,7 +61,8 @@ def corrected_mean(population: Sequence[Reading]) -> Estimate:
     total = sum(reading.weight for reading in population if reading.weight > 0)
     strata: dict[Hashable, _Stratum] = {}
     for reading in population:
-        stratum = strata.setdefault(reading.stratum, _Stratum(reading.flagged))
+        if (stratum := strata.get(reading.stratum)) is None:
+            stratum = strata[reading.stratum] = _Stratum(reading.flagged)
         stratum.share += reading.weight
         if reading.failed is not None:
             stratum.labelled.append(reading)
