@@ -36,7 +36,7 @@ def read_cells(
         if table.separator and text.occurs_over(path, b"\n", limits.ROWS):  # Before any is kept.
             limits.check(path.name, rows=delimited.fewest_rows(path, table))
         rows, width, batches = iter(table.rows), len(table.columns), []
-        while batch := list(islice(rows, 1 + 100_000 // width)):
+        while batch := list(islice(rows, 1 + 40_000 // width)):
             flat = pa.array([cells for _, cells in batch], pa.list_(pa.string()))
             columns = [pc.list_element(flat, at) for at in range(width)]
             batches.append([*columns, pa.array([number for number, _ in batch])])
