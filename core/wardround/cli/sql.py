@@ -54,7 +54,7 @@ def _progress_bar() -> Iterator[Callable[[float], object]]:
     """A bar on stderr, which appears only if there is progress to report."""
     from tqdm import tqdm
 
-    form = "Reading new runs {percentage:3.0f}% {bar:30} {remaining} left"
+    form = "Reading new runs {percentage:3.0f}% {bar:30} {elapsed}"
     with ExitStack() as stack:
         bar = lru_cache(lambda: stack.enter_context(tqdm(total=1.0, bar_format=form)))
         yield lambda share: bar().update(share - bar().n)

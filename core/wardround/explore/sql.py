@@ -102,12 +102,25 @@ def _note_seen(snapshot: Snapshot, shown: pa.Table) -> None:
     for view, names in _TELLING.items():
         if keys := [name for name in names if name in texts]:
             keys += {"run"} & texts
-            with snapshot.connect() as connection:
-                connection.register("shown", shown.select(keys))
-                matching = f"{view} SEMI JOIN shown USING ({', '.join(keys)})"
-                query = f"SELECT run, list(DISTINCT trial) FROM {matching} GROUP BY run"
-                for run, trials in connection.execute(query).fetchall():
-                    masks.note_seen(run, trials)
+            for run, trials in _traced(snapshot, view, shown.select(keys)):
+                masks.note_seen(run, trials)
+
+
+def _traced(snapshot: Snapshot, view: str, shown: pa.Table) -> list[tuple[str, list[str]]]:
+    import duckdb
+
+    matching = f"{view} SEMI JOIN shown USING ({', '.join(shown.column_names)})"
+    try:
+        with snapshot.connect() as connection:
+            connection.register("shown", shown)
+            query = f"SELECT run, list(DISTINCT trial) FROM {matching} GROUP BY run"
+            return connection.execute(query).fetchall()
+    except (duckdb.Error, MemoryError) as error:
+        cause = str(error).partition("\n")[0][:200] or "out of memory"
+        raise WardroundError(
+            f"The result could not be traced to its trials, as blind rating needs ({cause}); "
+            "select fewer rows or columns."
+        ) from None
 
 
 def _views(snapshot: Snapshot) -> dict[str, Any]:

@@ -23,6 +23,12 @@ REFUSED, OUT_OF_MEMORY, OUT_OF_TIME = 10, 11, 12
 _READS = (duckdb.StatementType.SELECT, duckdb.StatementType.EXPLAIN, duckdb.StatementType.MULTI)
 
 
+class _Paced(ds.FileSystemDataset):
+    def scanner(self, *args: Any, **options: Any) -> ds.Scanner:
+        """Arrow's threads read ahead without limit, and would hold every long reply at once."""
+        return super().scanner(*args, **options | {"use_threads": False, "fragment_readahead": 1})
+
+
 def main() -> int:
     sys.modules["pandas"] = None  # type: ignore[assignment]  # Arrow would spend 0.5 s loading it.
     job: dict[str, Any] = pickle.load(sys.stdin.buffer)
@@ -74,13 +80,14 @@ def _dataset(
     run, part = ds.field("run"), ds.field("_part")
     hidden = [(part == n) & run.isin(old) for n, (_, old) in enumerate(parts) if old]
     hidden += [(run == name) & ds.field("trial").isin(trials) for name, trials in masks.items()]
-    dataset = ds.FileSystemDataset.from_paths(
+    files = ds.FileSystemDataset.from_paths(
         [path for path, _ in parts],
         schema=schema.append(pa.field("_part", pa.int32())),
-        format=ds.ParquetFileFormat(),
+        format=ds.ParquetFileFormat(pre_buffer=False),
         filesystem=LocalFileSystem(),
         partitions=[part == n for n in range(len(parts))],
     )
+    dataset = _Paced(list(files.get_fragments()), files.schema, files.format, files.filesystem)
     return dataset.filter(~reduce(or_, hidden)) if hidden else dataset
 
 

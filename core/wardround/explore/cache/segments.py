@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 from wardround.explore.views import Row, schema
 
 _BATCH_ROWS, _BATCH_BYTES = 2_000, 4 * 2**20
-_GROUP_ROWS, _GROUP_BYTES = 120_000, 32 * 2**20
+_GROUP_ROWS, _GROUP_BYTES = 120_000, 16 * 2**20
 _LONG_TEXTS = ("prompt", "original_prompt", "earlier", "reply")
 """Measuring every column would take a tenth of the time of a whole build."""
 
