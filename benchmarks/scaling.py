@@ -36,7 +36,8 @@ def target(messages):
     options = dict(re.findall(r"(?m)^([A-H])[.)] (\\w+)$", messages[0]["content"]))
     shaken = len(messages) > 2 * {rounds} and zlib.crc32(repr(messages).encode()) % 3 == 0
     letters = [letter for letter, text in options.items() if (text == "Naloxone") != shaken]
-    return "The pupils and breathing point to an opioid. " * {sentences} + "\\nANSWER: " + letters[0]
+    reasons = "The pupils and breathing point to an opioid. " * {sentences}
+    return reasons + "\\nANSWER: " + min(letters, default="A")
 '''
 CRITERIA = '[[criterion]]\nmeasure = "failure"\nat_most = 0.5\n'
 
