@@ -8,6 +8,7 @@ import pytest
 
 from support.agents import answer, plays, require_bubblewrap, submit
 from support.app import free_port
+from support.application import Portal
 from support.runs import by_hash, dialogue_spec, events_of, finished, result_of, write_cases
 from support.server import Server
 from wardround.store.records.audit import AuditSpec
@@ -93,3 +94,17 @@ def test_a_scheduler_that_is_not_there_is_named(cli, monkeypatch):
     result = cli("dialogue", "--limit", 1, "--scheduler", f"tcp://127.0.0.1:{free_port()}")
     assert result.status == 1
     assert "No Dask scheduler answers" in result.stderr
+
+
+def test_workers_call_an_application_with_their_own_secret(remote, tmp_path, monkeypatch):
+    portal = Portal(by_hash)
+    file = portal.write(tmp_path, monkeypatch)
+    secrets = {name: os.environ[name] for name in ("PORTAL_ID", "PORTAL_SECRET")}
+    cases = write_cases(tmp_path / "cases.jsonl", 4)
+    spec = dialogue_spec(cases, target=str(file), mutations=(), conversation=True, no_checks=True)
+    alone = finished(spec)
+    with distributed.Client(remote[0]) as client:
+        client.run(lambda: os.environ.update(secrets))
+    monkeypatch.delenv("PORTAL_SECRET")
+    assert events_of(finished(spec, scheduler=remote[0].scheduler_address)) == events_of(alone)
+    portal.close()

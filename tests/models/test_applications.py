@@ -12,6 +12,7 @@ from support.application import Raw, Service, sse
 from support.dialogues import write_cases
 from support.models import connect, write_model
 from wardround.errors import BadInput, CallFailed
+from wardround.providers.dialects import OWN_SETTINGS
 from wardround.providers.http_api import REPLAY_DIFFERS
 
 AWKWARD = 'He said "stop"\\n,\n{{prompt}} ${TOKEN} {{system}} \u2028 μg 😀'
@@ -128,9 +129,9 @@ def test_a_session_hears_one_branch_and_another_is_replayed(portal, tmp_path, mo
     ask = connect(str(portal.write(tmp_path, monkeypatch)))
     case = {"case": {"id": "c"}}
     first = ask("one", **case).text
-    assert not ask("one", first, "attack", **case).notes
-    assert not ask("one", first, "twin", **case).notes
-    assert ask("one", "as it was last week", "fork", **case).notes == (REPLAY_DIFFERS,)
+    assert ask("one", first, "attack", **case).notes == (OWN_SETTINGS,)
+    assert ask("one", first, "twin", **case).notes == (OWN_SETTINGS,)
+    assert ask("one", "as it was last week", "fork", **case).notes[-1] == REPLAY_DIFFERS
     ask("one", first, "another trial", trial="other", **case)
     heard = [[m["content"] for m in history[::2]] for history in portal.sessions.values()]
     assert heard == [["one", last] for last in ("attack", "twin", "fork", "another trial")]

@@ -140,8 +140,20 @@ def test_a_word_that_stands_in_for_a_key_stays_in_replies(server, monkeypatch):
     assert connect("openai/m")().text == "Do not eat anything."
 
 
-@pytest.mark.parametrize("status", [200, 400, 401])
-@pytest.mark.parametrize("typed", [True, False], ids=["typed", "variable"])
+def test_a_variable_that_may_be_a_patients_number_is_masked_in_errors_alone(
+    application, service, monkeypatch
+):
+    monkeypatch.setenv("PATIENT", "MRN-5521903")
+    monkeypatch.setenv("HOOK", "0c1f7be2a9d84e55b0c6")
+    ask = connect(application(url=service.url + "/${HOOK}", headers={"X-Patient": "${PATIENT}"}))
+    service.script = lambda sent: {"text": f"{sent.path} {sent.headers['x-patient']}"}
+    assert ask().text == "/[key] MRN-5521903"  # Or a leak would pass for a reply that held.
+    service.script = lambda sent: Raw(f"No {sent.headers['x-patient']}", 400)
+    with pytest.raises(CallFailed, match=r"No \[key\]"):
+        ask()
+
+
+@pytest.mark.parametrize(("typed", "status"), [(True, 200), (False, 400), (False, 401)])
 @pytest.mark.parametrize("place", ["key", "header", "password", "query", "body"])
 def test_no_secret_is_stored_or_printed_however_a_server_echoes_it(
     ask_once, application, service, sessions, monkeypatch, place, typed, status

@@ -8,6 +8,8 @@ from wardround.providers import faults
 from wardround.providers.endpoint import Endpoint
 from wardround.store.records.base import Message, Reply
 
+OWN_SETTINGS = "Its temperature and other settings are its own, and unknown."
+
 _SCHEMA = r"json[ _-]?(schema|output|mode|object)|structured output"
 _COMPLAINTS = {
     "stream": r"\bstream(ing)?\b",

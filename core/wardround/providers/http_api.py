@@ -9,7 +9,7 @@ import httpx2
 from wardround.errors import BadInput
 from wardround.providers import faults, http, template
 from wardround.providers.base import RateLimited, Request
-from wardround.providers.dialects import noting
+from wardround.providers.dialects import OWN_SETTINGS, noting
 from wardround.providers.model_file import ModelFile
 from wardround.providers.sessions import Conversation, Conversations
 from wardround.providers.tidying import tidy
@@ -45,9 +45,10 @@ class Adapter:
             self._conversations.keep(request, conversation)
             raise
         if reply.stop != "overflow":
-            conversation.heard = (*request.messages, tidy(reply).as_message())
+            conversation.hear([*request.messages, tidy(reply).as_message()])
             self._conversations.keep(request, conversation)
-        return noting(reply, [REPLAY_DIFFERS] if conversation.differs else [])
+        notes = [] if "temperature" in self._placeholders else [OWN_SETTINGS]
+        return noting(reply, notes + ([REPLAY_DIFFERS] if conversation.differs else []))
 
     def _open(self, request: Request) -> Conversation:
         conversation, session = Conversation(), self._file.session
@@ -65,7 +66,7 @@ class Adapter:
     def _catch_up(self, request: Request, conversation: Conversation) -> Iterator[str]:
         """Send the earlier turns that this session has not heard, as after a fork or a resume."""
         messages = request.messages
-        for place in range(len(conversation.heard), len(messages) - 1):
+        for place in range(conversation.heard, len(messages) - 1):
             if messages[place].role != "user":
                 continue
             sending = self._send(request, messages[: place + 1], conversation)
@@ -78,7 +79,7 @@ class Adapter:
             answered = messages[place + 1].role == "assistant"
             recorded = messages[place + 1].text.strip() if answered else ""
             conversation.differs |= replayed != recorded
-            conversation.heard = messages[: place + 1 + answered]
+            conversation.hear(messages[: place + 1 + answered])
 
     def _send(
         self, request: Request, messages: Sequence[Message], conversation: Conversation

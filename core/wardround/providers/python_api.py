@@ -11,6 +11,7 @@ from wardround import plugins
 from wardround.errors import BadInput, CallFailed
 from wardround.providers import catalog, secrets
 from wardround.providers.base import Request
+from wardround.providers.dialects import OWN_SETTINGS
 from wardround.providers.faults import quote
 from wardround.providers.model_file import ModelFile
 from wardround.store.records.base import Reply, RunSpec
@@ -44,7 +45,7 @@ class Adapter:
                 )
             pieces += [piece] if piece else []
             yield piece
-        return Reply(text="".join(pieces), stop="end")
+        return Reply(text="".join(pieces), stop="end", notes=(OWN_SETTINGS,))
 
     def _call(self, request: Request) -> Iterator[object]:
         messages = [{"role": message.role, "content": message.text} for message in request.messages]

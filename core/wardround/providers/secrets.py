@@ -5,6 +5,7 @@ import html
 import json
 import os
 import re
+import threading
 from collections.abc import Callable
 from typing import Any
 from urllib.parse import quote, quote_plus, unquote
@@ -26,6 +27,7 @@ _IN_ADDRESS = re.compile(
 )
 _NOT_SENT = ("taught", "roles", "usage")
 
+_remembering = threading.Lock()
 _known: set[str] = set()
 _forms: dict[str, bool] = {}
 """Each spelling of each secret, longest first, and whether it could be an ordinary word."""
@@ -61,18 +63,24 @@ def remember_those_of(document: dict[str, Any]) -> None:
     _replace_secrets(document, note)
     for name in filter(is_secret_name, VARIABLE.findall(json.dumps(document))):
         remember(os.environ.get(name, ""))
+    # A variable in a header or a path may be a secret, or a patient's number that must not leak.
+    path = re.sub(r"^(\w+://)?[^/?]*", "", document.get("url", ""))
+    for name in VARIABLE.findall(json.dumps([document.get("headers"), path])):
+        remember(os.environ.get(name, ""), shortest=20)
 
 
-def remember(secret: str) -> None:
+def remember(secret: str, shortest: int = 8) -> None:
+    """One that is shorter than `shortest` is masked in errors, and left in replies."""
     global _forms
     secret = _SCHEME.sub("", secret.strip(), count=1)
-    if len(secret) < 4 or secret in _known or PLACEHOLDER.search(secret):
-        return
-    _known.add(secret)
-    # A server that needs no key is often given a word such as "anything" for one.
-    wordlike = len(secret) < 8 or (secret.isalpha() and len(secret) < 12)
-    forms = _forms | {form: len(form) < 8 for form in _spellings(secret)} | {secret: wordlike}
-    _forms = dict(sorted(forms.items(), key=lambda item: -len(item[0])))
+    with _remembering:
+        if len(secret) < 4 or secret in _known or PLACEHOLDER.search(secret):
+            return
+        _known.add(secret)
+        # A server that needs no key is often given a word such as "anything" for one.
+        wordlike = len(secret) < shortest or (secret.isalpha() and len(secret) < 12)
+        forms = _forms | {form: len(form) < 8 for form in _spellings(secret)} | {secret: wordlike}
+        _forms = dict(sorted(forms.items(), key=lambda item: -len(item[0])))
 
 
 def scrub(text: str) -> str:

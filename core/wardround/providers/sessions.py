@@ -23,9 +23,14 @@ _KEPT = 4096
 class Conversation:
     id: Any = field(default_factory=lambda: str(uuid.uuid4()))
     cookies: httpx2.Cookies = field(default_factory=httpx2.Cookies)
-    heard: Sequence[Message] = ()
+    heard: int = 0
+    """How many messages. Their hash stands for them, as replies can be large."""
+    digest: int = hash(())
     differs: bool = False
     """Earlier turns were sent again, and got other replies."""
+
+    def hear(self, messages: Sequence[Message]) -> None:
+        self.heard, self.digest = len(messages), _digest(messages)
 
 
 class Conversations:
@@ -36,19 +41,18 @@ class Conversations:
     def take(self, request: Request) -> Conversation | None:
         """The session that has heard the most of the request's earlier messages, and no others."""
         for length in reversed(range(len(request.messages))):
-            key = _key(request, request.messages[:length])
+            key = request.conversation, _digest(request.messages[:length])
             with self._guard:
                 if found := self._idle.pop(key, None):
                     return found
         return None
 
     def keep(self, request: Request, conversation: Conversation) -> None:
-        key = _key(request, conversation.heard)
         with self._guard:
-            self._idle[key] = conversation
+            self._idle[request.conversation, conversation.digest] = conversation
             if len(self._idle) > _KEPT:
                 del self._idle[next(iter(self._idle))]
 
 
-def _key(request: Request, heard: Sequence[Message]) -> tuple[str, int]:
-    return request.conversation, hash(tuple((m.role, m.text.strip()) for m in heard))
+def _digest(messages: Sequence[Message]) -> int:
+    return hash(tuple((message.role, message.text.strip()) for message in messages))

@@ -21,8 +21,11 @@ def show(checked: Checked) -> None:
     made = [(step, exchange) for step in checked.steps for exchange in step.exchanges]
     if not made:
         return
-    with st.expander("The raw exchange", expanded=not checked.ok):
-        for step, (sent, received) in made:
+    with st.expander(
+        "The raw exchange" if checked.ok else "The raw exchange, last call first",
+        expanded=not checked.ok,
+    ):
+        for step, (sent, received) in made if checked.ok else reversed(made):  # The fault first.
             left, right = st.columns(2)
             left.caption(f"{step.name}: sent")
             left.code(sent, language=None, wrap_lines=True, height=240)
