@@ -1,4 +1,4 @@
-"""The label-only attack against ART, the SPS against a walk of single calls, and audit_scaling.py.
+"""The label-only attack and extraction against ART, poisoning against chance, and the SPS's speed.
 
     pip install adversarial-robustness-toolbox
     python benchmarks/audits.py
@@ -15,6 +15,7 @@ import time
 import warnings
 from pathlib import Path
 
+import audit_threats
 import numpy as np
 from art.attacks.evasion import HopSkipJump
 from art.estimators.classification import BlackBoxClassifier
@@ -28,22 +29,41 @@ asked = []
 
 
 def timed(work):
-    """The last result, and the mean CPU time of as many goes as fill ten seconds."""
+    """The last result, and the mean CPU time of as many goes as fill three seconds."""
     began, goes = time.process_time(), 0
-    while not goes or time.process_time() - began < 10:
+    while not goes or time.process_time() - began < 3:
         asked.clear()
         result, goes = work(), goes + 1
     return result, (time.process_time() - began) / goes
+
+
+def cpu_time(work):
+    began = time.process_time()
+    work()
+    return time.process_time() - began
+
+
+def overhead(attack, estimator, sent):
+    """The attack's CPU time over the model's own, for the same queries in one call."""
+    attack(sent)
+    rows = np.vstack(sent)
+    ratios = [cpu_time(attack) / cpu_time(lambda: estimator.predict_proba(rows)) for _ in range(7)]
+    print(
+        f"  {np.median(ratios):.2f}x the model's own time for {len(rows):,} queries (median of 7)"
+    )
 
 
 def compare_attacks(name, rows, art_rows):
     subject = load_variant(name)
     centre, sd = subject.train.x.mean(0), subject.train.x.std(0)
 
-    def decide(points):
-        flat = points.reshape(-1, len(sd))
-        asked.append(len(flat))
-        return subject.model.decide(centre + flat * sd).reshape(points.shape[:-1])
+    def decide(points, sent=None):
+        rows = points.reshape(-1, len(sd)) * sd
+        rows += centre
+        asked.append(len(rows))
+        if sent is not None:
+            sent.append(rows)
+        return subject.model.decide(rows).reshape(points.shape[:-1])
 
     origin, known = (subject.test.x[:rows] - centre) / sd, (subject.train.x - centre) / sd
     label, known_label = decide(origin), decide(known)
@@ -56,12 +76,18 @@ def compare_attacks(name, rows, art_rows):
     theirs, their_time = timed(lambda: art.generate(origin[:art_rows], x_adv_init=start[:art_rows]))
     their_queries = sum(asked) // art_rows
 
-    free, generator = np.ones(origin.shape, dtype=bool), np.random.default_rng(0)
-    crossing, our_time = timed(
-        lambda: hop_skip_jump(
-            lambda points: decide(points) != label, origin, start, free, their_queries, generator
+    def attack(sent=None):
+        free, generator = np.ones(origin.shape, dtype=bool), np.random.default_rng(0)
+        return hop_skip_jump(
+            lambda points: decide(points, sent) != label,
+            origin,
+            start,
+            free,
+            their_queries,
+            generator,
         )
-    )
+
+    crossing, our_time = timed(attack)
     our_queries = sum(asked) // rows
     assert (decide(crossing.points) != label).all()
     ours = np.linalg.norm(crossing.points - origin, axis=1)
@@ -73,6 +99,8 @@ def compare_attacks(name, rows, art_rows):
         f"{np.median(ours[:art_rows]):>9.3f}/{their_median:.3f}",
         flush=True,
     )
+    if name == "hardened":
+        overhead(attack, subject.model.estimator, [])
     if name == "baseline":
         linear = subject.model.estimator[-1]
         optimum = np.abs(linear.decision_function(origin)) / np.linalg.norm(linear.coef_)
@@ -110,12 +138,18 @@ def main():
     parser.add_argument("--rows", type=int, default=100)
     parser.add_argument("--forest-rows", type=int, default=3, help="rows for ART on the forest")
     parser.add_argument("--walks", type=int, default=5, help="single-call walks to time, of 50")
+    models = ("baseline", "hardened", "calibrated")
+    parser.add_argument("--models", nargs="+", choices=models, default=models)
+    parser.add_argument("--attacks-only", action="store_true", help="skip the SPS and the scaling")
     args = parser.parse_args()
     warnings.resetwarnings()  # As in an audit. A long list of filters slows a forest's every call.
     warnings.simplefilter("ignore")
     print("model       ART rows  queries ours/ART  ours s    ART s  ratio  median SD ours/ART")
-    for name in ("baseline", "hardened", "calibrated"):
+    for name in args.models:
         compare_attacks(name, args.rows, args.forest_rows if name == "calibrated" else args.rows)
+    audit_threats.compare(args.models)
+    if args.attacks_only:
+        return
     compare_sps(args.walks)
     print(flush=True)
     subprocess.run([sys.executable, Path(__file__).with_name("audit_scaling.py")], check=True)

@@ -4,11 +4,19 @@ import pytest
 import skops.io
 from playwright.sync_api import expect
 from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.linear_model import LogisticRegression
+from streamlit.testing.v1 import AppTest
 
-from support.audits import fitted, ward, with_encoder
+from support.audits import fitted, triage, ward, with_encoder
+from wardround import paths, studies
 from wardround.store.runs import all_runs
 
 MARKUP = "![x](http://127.0.0.1:9/x.png) $a$"
+QUICK = b"""
+evasion = { budgets = [0.1], rounds = 1, patients = 5 }
+privacy = { reference_models = 2 }
+threats = { queries = [20], refits = 0 }
+"""
 
 
 @pytest.mark.browser
@@ -59,3 +67,43 @@ def test_uploaded_files_are_audited_and_every_view_draws(app, page, tmp_path, cl
         expect(page.locator("[data-testid=stVegaLiteChart]:visible").first).to_be_visible()
     expect(page.get_by_test_id("stException")).to_have_count(0)
     assert not [url for url in fetched if "x.png" in url]
+
+
+@pytest.mark.slow
+def test_a_three_class_model_is_audited_with_the_forms_answers(monkeypatch):
+    monkeypatch.setattr(studies, "launch", lambda run, args: studies.advance(run))
+    table = triage(400)
+    model = skops.io.dumps(fitted(LogisticRegression(max_iter=1000), table))
+    table.insert(0, "part", ["fit"] * 320 + ["held out"] * 80)
+    app = AppTest.from_file(paths.APP / "app.py", default_timeout=300).run()
+    app.switch_page("pages/audit.py").run()
+
+    def widget(kind, label):
+        return next(each for each in getattr(app, kind) if label in each.label)
+
+    widget("radio", "What to audit").set_value("Your own model").run()
+    widget("file_uploader", "Policy").upload("quick.toml", QUICK)
+    widget("file_uploader", "Model").upload("triage.skops", model)
+    widget("file_uploader", "Patients").upload("t.csv", table.to_csv(index=False).encode()).run()
+    widget("multiselect", "from least care to most").set_value(["home", "urgent", "emergency"])
+    widget("multiselect", "may not change").set_value(["pain"])
+    widget("radio", "Which rows").set_value("A column says which").run()
+    widget("selectbox", "That column").set_value("part").run()
+    widget("multiselect", "in the training rows").set_value(["fit"])
+    widget("multiselect", "budget in clinical units").set_value(["news"]).run()
+    widget("button", "Start the audit").click().run()
+    assert "Give news a budget" in app.error[0].value
+    widget("number_input", "news may change by").set_value(0.5)
+    widget("text_input", "Unit").set_value("points")
+    widget("button", "Start the audit").click().run()
+
+    (run,) = (run for run in all_runs() if not run.shipped)
+    found = studies.summary(run)
+    assert run.spec.care_order == ("home", "urgent", "emergency") and run.spec.subgroup == ("age",)
+    assert found["subject"]["train_rows"] == 320 and not found["subject"]["split_assumed"]
+    assert found["strict"]["evasion"][0]["budget"].startswith("0.5 points of news (0.")
+    assert [rule["name"] for rule in found["columns"] if rule["frozen"]] == ["pain", "age"]
+    app.query_params["run"] = run.id
+    app.switch_page("pages/audit.py").run()
+    assert not app.exception and app.metric[0].value == found["strict"]["verdict"].capitalize()
+    assert [tab.label for tab in app.tabs][:3] == ["Who is worse off", "Patient", "Every check"]

@@ -60,7 +60,7 @@ def _gate_columns(gates: list[GateKind]) -> dict[str, Any]:
 
 # The columns of later gates come last, so that no column changes its place.
 _FIRST, _LATER = list(GATES.values())[:4], list(GATES.values())[4:]
-AuditRow: type[Record] = create_model(
+AuditRow: Any = create_model(
     "AuditRow",
     __base__=_Audited,
     __doc__="The strict columns are null with `--sps-only`, and until their stage has finished.",

@@ -14,9 +14,11 @@ from wardround.audit.subject import Flags, Floats
 Flipped = Callable[[Floats], Flags]
 """From points of shape (tries, patients, columns) to whether each changes its patient's label."""
 
-CUTS = np.array([0.25, 0.5, 0.75])
-NARROWINGS = 4
-"""Quartering four times is as exact as halving eight times, in half as many calls."""
+EXACT_CUTS = [np.arange(1, 8) / 8] * 3
+"""Where the line back to the patient is tried, in each pass. Many cuts at once cost less than
+bisecting, because a call's fixed cost is that of hundreds of rows."""
+JUMP_CUTS = [1 - np.geomspace(0.5, 0.03, 5), np.arange(1, 6) / 6]
+"""After a jump the boundary is near the line's far end, and the wide probes forgive a miss."""
 PROBE_RADIUS = 0.3
 """Of the distance so far. Far wider than the paper's, so that it sees past a tree's corners."""
 JUMPS = np.array([1, 0.5, 0.25, 0.1])
@@ -41,16 +43,17 @@ def hop_skip_jump(
 
     Only `free` cells move. At most `queries` points, 100 or more, are tried for each patient.
     """
-    narrowing = NARROWINGS * len(CUTS)
-    fixed_cost = narrowing + len(JUMPS)
-    rounds = round((queries / 10) ** 0.5)
+    narrowing = 2 * sum(map(len, EXACT_CUTS))
+    fixed_cost = sum(map(len, JUMP_CUTS)) + len(JUMPS)
+    rounds = round((queries / 16) ** 0.5)
     probes = (queries - narrowing) // rounds - fixed_cost
     everyone = np.arange(len(origin))
-    here = best = _narrow(flipped, origin, start)
+    here = best = _narrow(flipped, origin, start, EXACT_CUTS)
     for round_ in range(1, rounds + 1):
         distance = _length(here - origin)
         directions = _directions(probes, origin.shape[1], generator)
-        answers = flipped(here + directions[:, None] * (PROBE_RADIUS * distance * free))
+        around = directions[:, None] * (PROBE_RADIUS * distance * free)
+        answers = flipped(np.add(around, here, out=around))
         # Less their mean, which lowers the noise, unless all agree and nothing would be left.
         votes = answers - answers.mean(0) + (answers.all(0) * 1.0 - ~answers.any(0))
         normal = votes.T @ directions * free
@@ -58,16 +61,17 @@ def hop_skip_jump(
         jumps = here + JUMPS[:, None, None] * (distance / round_**0.5 * normal / _length(normal))
         landed = flipped(jumps)
         beyond = np.where(np.any(landed, axis=0)[:, None], jumps[landed.argmax(0), everyone], here)
-        here = _narrow(flipped, origin, beyond)
+        here = _narrow(flipped, origin, beyond, JUMP_CUTS)
         best = np.where(_length(here - origin) < _length(best - origin), here, best)
+    best = _narrow(flipped, origin, best, EXACT_CUTS)
     return Crossing(best, narrowing + rounds * (probes + fixed_cost))
 
 
-def _narrow(flipped: Flipped, origin: Floats, beyond: Floats) -> Floats:
+def _narrow(flipped: Flipped, origin: Floats, beyond: Floats, passes: list[Floats]) -> Floats:
     """The first flipping point on the line from `origin` to `beyond`."""
     near, far, everyone = origin, beyond, np.arange(len(origin))
-    for _ in range(NARROWINGS):
-        inner = near + CUTS[:, None, None] * (far - near)
+    for cuts in passes:
+        inner = near + cuts[:, None, None] * (far - near)
         first = np.vstack([flipped(inner), np.ones(len(origin), dtype=bool)]).argmax(0)
         line = np.concatenate([near[None], inner, far[None]])
         near, far = line[first, everyone], line[first + 1, everyone]

@@ -96,10 +96,10 @@ def of_scores(audit: Audit, scores: Sequence[Scores]) -> NamedGate:
     if small or not all(len(_judged(column)) > 1 for column in columns):
         found.append(Check(name="group_sizes", title="size of the groups", status="inconclusive"))
     if small:
-        names = dict.fromkeys(f"{group.column} {group.name}" for group in small)
+        unjudged = dict.fromkeys(f"{group.column} {group.name}" for group in small)
         notes.append(
             f"Too small to judge, with fewer than {FEWEST_POSITIVES} patients who have the "
-            f"outcome: {listed(names)}."
+            f"outcome: {listed(unjudged)}."
         )
     status, names = checks.status_of(found), listed(g.column for g in audit.subject.groupings)
     meaning = {

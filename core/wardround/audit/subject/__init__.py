@@ -104,7 +104,7 @@ class Classifier:
         """A column for each class, in the model's order."""
         size = max(1, CELLS_PER_CALL // x.shape[1])
         parts = [self._predict(x[start : start + size]) for start in range(0, len(x), size)]
-        return np.concatenate(parts) if parts else np.empty((0, self.outputs))
+        return parts[0] if len(parts) == 1 else np.vstack([np.empty((0, self.outputs)), *parts])
 
     def by_label(self, x: Floats) -> Floats:
         """A column for each value of `Patients.y`."""

@@ -72,24 +72,23 @@ def patients(answers: Answers) -> None:
     size = f"{outline.rows:,} rows and {len(outline.values):,} columns."
     st.caption(text.escape(" ".join((size, *outline.notes))))
 
-    label = _outcome(answers, outline)
-    others = [header for header in outline.values if header != label]
+    _outcome(answers, outline)
+    # Every list offers every column: a widget forgets its answer when its options change.
+    columns = list(outline.values)
     if not test:
-        _training_rows(answers, outline, others)
-    others = [header for header in others if header != answers.settings.get("split_column")]
+        _training_rows(answers, outline, columns)
     left, right = st.columns(2)
     patient_id = left.selectbox(
-        "Patient id", others, index=None, placeholder="None", help="Keeps a patient on one side."
+        "Patient id", columns, index=None, placeholder="None", help="Keeps a patient on one side."
     )
     ignore = right.multiselect(
         "Columns that the model does not read",
-        others,
+        columns,
         help="Needed only if the model is on a server, or does not name its columns.",
     )
     answers.settings |= {"patient_id": patient_id, "ignore": ignore}
-    groups(answers, [header for header in others if header != patient_id])
-    read = [header for header in others if header not in (patient_id, *ignore)]
-    limits(answers, read, [header for header in read if header in outline.numeric])
+    groups(answers, columns)
+    limits(answers, columns, outline.numeric)
 
 
 @st.cache_data(max_entries=4, show_spinner="Reading the table")
@@ -107,7 +106,7 @@ def _outline(table: Path, encoding: str | None) -> Outline:
     return Outline(len(frame), values, numeric, list(frame.attrs.get("notes", ())))
 
 
-def _outcome(answers: Answers, outline: Outline) -> str:
+def _outcome(answers: Answers, outline: Outline) -> None:
     from wardround.audit.subject import labels
 
     left, middle, right = st.columns(3)
@@ -131,7 +130,6 @@ def _outcome(answers: Answers, outline: Outline) -> str:
     else:
         answers.missing.append("Choose the outcome column.")
         st.warning(text.escape(f"{label} does not hold 2 to {MOST_VALUES} classes."))
-    return label
 
 
 def threshold(answers: Answers) -> None:
@@ -189,7 +187,7 @@ def limits(answers: Answers, columns: list[str], numeric: list[str]) -> None:
         answers.of_column(name)["frozen"] = True
     budgeted = right.multiselect(
         "Columns with a budget in clinical units",
-        [name for name in numeric if name not in frozen],
+        numeric,
         help="The largest change that should not matter. Any other column may change by 0.1 SD.",
     )
     for name in budgeted:
