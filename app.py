@@ -17,6 +17,7 @@ PAGES = {
         ("live", "Live", "sensors"),
         ("rounds", "Rounds", "account_tree"),
         ("explore", "Explore", "query_stats"),
+        ("fix", "Try a fix", "build"),
         ("samples", "Samples and raters", "group"),
         ("agreement", "Agreement", "handshake"),
         ("benchmark", "Benchmark", "leaderboard"),
