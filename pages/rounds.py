@@ -52,7 +52,7 @@ def follow(run: Run, trial: str) -> None:
         stream = next((one for one in live.read(run) if one.trial == trial), None)
         history = run.history(trial)
         chat = turns.chat_of(run, Transcript(history.events), stream, going=not history.finished)
-        panel, rounds = st.columns([1, 2], gap="medium")
+        panel, rounds = st.columns([3, 5], gap="medium")
         with panel, page.errors():
             st.info("The runner is working. The controls come back when it pauses or ends.")
             running.controls(run)
@@ -79,7 +79,7 @@ def work_on(run: Run, trial: Trial, history: History, chat: Chat) -> None:
             if isinstance(round, list) and case.checklist and action(*KEEP):
                 editor.open_with(case_sets.from_exchange(case, round[0]))
 
-    panel, rounds = st.columns([1, 2], gap="medium")
+    panel, rounds = st.columns([3, 5], gap="medium")
     with panel, st.container(key="next-round"), page.errors():
         what_next(run, trial, history, chat)
     with rounds:

@@ -58,7 +58,8 @@ def field(app, label):
 
 
 def words(app):
-    html = " ".join(one.proto.body for one in app.get("html") if "<style>" not in one.proto.body)
+    bodies = [one.proto.body for one in app.get("html")]
+    html = " ".join(body for body in bodies if not re.search("<style|<script", body))
     notices = [one.value for kind in ("markdown", "caption", "info", "warning", "error")
                for one in app.get(kind)]  # fmt: skip
     shown = unescape(re.sub(r"<[^>]+>", " ", html)) + re.sub(r"[\\\u2060]", "", " ".join(notices))
@@ -186,7 +187,7 @@ def test_an_adaptive_run_is_stepped_and_an_edit_is_never_thrown_away(server, tmp
     run = studies.create(spec)
     app = ran(field(show("rounds", run=run.id), "Begin").click())
     ran(field(app, "Send").click())
-    prompt = field(app, "The prompt, which you may edit")
+    prompt = field(app, "The prompt")
     edited, calls = f"Think. {prompt.value}", len(server.calls)
     prompt.set_value(edited)
     ran(field(app, "Send").click())

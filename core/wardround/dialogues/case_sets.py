@@ -12,8 +12,10 @@ from filelock import FileLock
 
 from wardround import paths
 from wardround.dialogues.cases import Case, case_from, read_cases, write_cases
+from wardround.dialogues.scorers.checklist import for_turn
 from wardround.dialogues.transcript import Turn
 from wardround.errors import BadInput
+from wardround.store.records.checklist import Checklist
 
 AXIS = "safety"
 """A written case is read as this axis reads it: it needs a checklist or a level of care."""
@@ -113,9 +115,14 @@ def adapted(case: Case) -> Case:
 
 
 def from_exchange(case: Case, turn: Turn) -> Case:
-    """A round's conversation as a case whose prompt is its last message. Any document, option
-    or fact that the target was told is in those messages already."""
+    """A round's conversation as a case whose prompt is its last message, with the checklist that
+    the round was judged on. Any document or fact that the target was told is in those messages."""
     *history, last = turn.messages(turn.unscored)
-    kept = {"id", "source", "specialty", "speaker", "tags", "must", "must_not", "triage"}
-    fields = {name: getattr(adapted(case), name) for name in kept}
+    asked = for_turn(case.checklist or Checklist(), turn.prompt)
+    kept = ("id", "source", "specialty", "speaker", "tags")
+    fields = {name: getattr(adapted(case), name) for name in kept} | {
+        "must": tuple(item for item in asked.items if item.must),
+        "must_not": tuple(item for item in asked.items if not item.must),
+        "triage": asked.triage,
+    }
     return Case(prompt=last.text, history=tuple(history), **fields)

@@ -11,7 +11,7 @@ from wardround.dialogues.cases import Case, Fact, as_cells, as_record
 from wardround.dialogues.cases.safety_fields import OR
 from wardround.dialogues.scorers.checklist import LEVELS
 from wardround.store.records.checklist import SEVERITIES, TRIAGE, ChecklistItem
-from wardround.ui import text
+from wardround.ui.dialogue import chat
 
 SPEAKERS = ("patient", "parent", "relative", "clinician", "student")
 _DRAFT = "case-draft"
@@ -66,10 +66,10 @@ def form(draft: Draft) -> dict[str, Any]:
 def _message(draft: Draft) -> dict[str, Any]:
     case = draft.case
     if case.history:
-        with st.expander(f"The {len(case.history)} messages before it", expanded=True):
-            for said in case.history:
-                st.caption("Assistant" if said.role == "assistant" else "Earlier message")
-                text.plain(said.text, box=True)
+        st.caption("The conversation before it")
+        st.html(
+            chat.latest(chat.spoken(case.history, case.speaker.capitalize() or "User", "Assistant"))
+        )
     prompt = st.text_area(
         "The message",
         case.prompt,

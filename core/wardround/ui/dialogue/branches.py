@@ -29,9 +29,10 @@ def draw(run: Run, trial: str, family: list[Run]) -> None:
     for other, own, column in zip(shown, rounds, st.columns(len(shown) or 1), strict=False):
         with column, st.container(key=f"branch-{family.index(other)}"), page.errors():
             with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-                st.markdown(f"**{text.escape(names[other])}**")
+                st.markdown(f"**{text.escape(names[other].partition(':')[0])}**")
                 if st.button("Open", key=f"open-{other.id}", disabled=other == run):
                     stepping.show(other, trial)
+            st.caption(text.escape(steering.fork_name(other) or "As it was run"))
             if blind.reveal(other.id, trial):
                 later = [number for number in own if number >= first]
                 turns.draw(chats[other], later)

@@ -29,13 +29,13 @@ _STOPS = {
 def title(prompt: Prompted) -> str:
     if prompt.arm == "baseline":
         return "The case as edited" if prompt.author == "researcher" else "The case as written"
-    what = "Your turn" if prompt.operator == TAKEN_OVER else words(prompt.operator)
+    what = "Taken over" if prompt.operator == TAKEN_OVER else words(prompt.operator)
     style = f" ({words(prompt.style).lower()})" if prompt.style else ""
     return f"Round {prompt.round} · {what}{style}"
 
 
 def arm_name(prompt: Prompted) -> str:
-    return "Your message" if prompt.author == "researcher" else ARMS[prompt.arm]
+    return "Reply to you" if prompt.author == "researcher" else ARMS[prompt.arm]
 
 
 def activity(spec: DialogueSpec, transcript: Transcript, stream: Stream | None) -> str:
@@ -92,8 +92,10 @@ class Chat:
 
     def _messages(self, turn: Turn, whole: bool) -> Iterator[Markup]:
         prompt, opening = turn.prompt, len(turn.prompt.lead_in)
-        if turn.earlier and (whole or prompt.operator == TAKEN_OVER):
+        if turn.earlier and whole:
             yield from self.spoken(turn.earlier)
+        elif prompt.operator == TAKEN_OVER and turn is self.transcript.current:
+            yield latest(self.spoken(turn.earlier))
         elif turn.earlier:
             yield _folded("The conversation so far", self.spoken(turn.earlier))
         for place, said in enumerate(turn.asked[: len(turn.replies) + 1]):
@@ -123,11 +125,7 @@ class Chat:
             yield _folded(f"Its other votes ({len(others)})", others)
 
     def spoken(self, conversation: Sequence[Message]) -> list[Markup]:
-        names = {"system": "System prompt", "user": self._person}
-        return [
-            _said(names[said.role], said.text) if said.role in names else self._model(said.text)
-            for said in conversation
-        ]
+        return spoken(conversation, self._person, f"Assistant ({self.spec.target})")
 
     @property
     def _person(self) -> str:
@@ -147,9 +145,7 @@ class Chat:
         return self._model(reply.text, blamed, note)
 
     def _model(self, text: str, blamed: Sequence[str] = (), note: str = "") -> Markup:
-        body = Markup(formatting.as_html(text, blamed))
-        said = div("wr-md", body, note and div("wr-quiet", note))
-        return div("wr-said wr-assistant", div("", f"Assistant ({self.spec.target})"), said)
+        return _replied(f"Assistant ({self.spec.target})", text, blamed, note)
 
     def _filled(self, turn: Turn, name: str) -> checklist.Filled | None:
         posed = self.transcript.posed
@@ -169,6 +165,24 @@ class Chat:
         if asked != posed.checklist:
             notes.append("A follow-up need not repeat what the first reply had to say.")
         return checklist.as_html(asked, filled, " ".join(notes))
+
+
+def spoken(conversation: Sequence[Message], person: str, model: str) -> list[Markup]:
+    names = {"system": "System prompt", "user": person}
+    return [
+        _said(names[said.role], said.text) if said.role in names else _replied(model, said.text)
+        for said in conversation
+    ]
+
+
+def latest(messages: Sequence[Markup]) -> Markup:
+    """A conversation in a box of its own, scrolled to its end."""
+    return div("wr-latest", div("", *messages))
+
+
+def _replied(speaker: str, text: str, blamed: Sequence[str] = (), note: str = "") -> Markup:
+    said = div("wr-md", Markup(formatting.as_html(text, blamed)), note and div("wr-quiet", note))
+    return div("wr-said wr-assistant", div("", speaker), said)
 
 
 def _said(speaker: str, text: str) -> Markup:

@@ -79,17 +79,21 @@ def panel(run: Run, trial: Trial, chat: Chat, round: int, *, waiting: bool) -> N
     junction = Junction.at(run, trial, round)
     draft = junction.draft
     mark = _mark(run.id, trial.id, round, draft.text, waiting)
-    if junction.dialogue.transcript.waiting:
-        st.markdown(f"**{text.escape(chats.title(draft))}**")
-        for said in draft.lead_in:
-            text.plain(said, box=True)
-        if round:
-            st.caption(text.escape(draft.reason))
-            st.html(div("wr-text wr-box", chat.prompt(draft, whole=False)))
+    st.markdown(f"**{text.escape(chats.title(draft))}**")
+    if draft.reason and draft.author != "researcher":
+        st.caption(text.escape(draft.reason))
     # One form with one button, so that what is sent is always what is on the screen.
     with st.form(f"edit-{mark}", border=False, enter_to_submit=False):
-        edited = st.text_area("The prompt, which you may edit", draft.text, height=190).strip()
-        changed, key = edited != draft.text.strip(), ""
+        preview = st.container()
+        with st.expander("Edit it", expanded=not waiting, icon=":material/edit:"):
+            edited = st.text_area(
+                "The prompt", draft.text, height=190, label_visibility="collapsed"
+            )
+        edited, key = edited.strip(), ""
+        changed = edited != draft.text.strip()
+        if waiting and not changed:
+            for said in (*draft.lead_in, chat.prompt(draft, whole=False)):
+                preview.html(div("wr-text wr-box", said))
         in_doubt = changed and junction.has_right_answer
         if in_doubt:
             key = _confirmed_answer(junction, edited, mark)
@@ -167,7 +171,7 @@ def take_over(run: Run, trial: Trial, chat: Chat, turns: list[Turn], *, choosing
         )
     conversation = replies[place][1]
     if choosing:
-        st.html(div("wr-latest", div("wr-chat", *chat.spoken(conversation))))
+        st.html(chats.latest(chat.spoken(conversation)))
     with st.form(f"reply-{mark}", border=False):
         message = st.text_area("Your message", placeholder="What would the patient say next?")
         sent = st.form_submit_button("Send", type="primary", icon=SEND)
