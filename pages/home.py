@@ -35,8 +35,8 @@ with see:
         st.switch_page("pages/showcase.py", query_params={"show": "example", "slide": "1"})
     st.caption("Recorded. Needs no model and no network.")
 with attack:
-    st.subheader("Test a model on patients", anchor=False)
-    st.markdown("Watch a tiny model answer five patients, and a judge fill in each checklist.")
+    st.subheader("Test a model's advice", anchor=False)
+    st.markdown("A tiny model answers five sample messages, and a judge checks each reply.")
     st.space("stretch")
     if running.start_button("Start a dialogue", "home-dialogue", primary=False):
         running.start(FIRST_DIALOGUE)
@@ -49,7 +49,7 @@ with audit:
         running.start(AuditSpec(variant="hardened"))
     st.caption("Runs here, in under a minute.")
 
-st.caption(f"About the built-in judge: {entailment.WEAKNESSES}")
+st.caption(f"The dialogue's judge is built in. {entailment.WEAKNESSES}")
 
 with st.container(horizontal=True):
     st.page_link("pages/launch.py", label="Test your own model", icon=":material/tune:")

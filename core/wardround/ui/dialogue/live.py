@@ -6,6 +6,7 @@ from itertools import islice
 import streamlit as st
 
 from wardround.dialogues.tail import Tail
+from wardround.dialogues.tasks import spec_of
 from wardround.explore import results as analysed
 from wardround.explore import summaries
 from wardround.runner import live
@@ -54,7 +55,7 @@ def _while_running(run: Run, view: _View) -> None:
         if not caught_up:
             st.caption("Reading what has happened so far…")
             return
-        _tally(tail)
+        _tally(tail, _stage(tail))
     with st.container(key="cards"):
         view.cards.draw(tail, streams, _open)
     _dialogue(run, tail, streams, going=True)
@@ -69,6 +70,8 @@ def _afterwards(run: Run, view: _View) -> None:
         return
     if not view.tail.begun:
         return
+    if results.unfinished(summary):
+        _tally(view.tail, "So far.")
     conversations, figures = st.tabs(["Conversations", "Figures"], key=f"tabs-{run.id}")
     with conversations:
         _dialogue(run, view.tail, {}, going=False)
@@ -76,7 +79,15 @@ def _afterwards(run: Run, view: _View) -> None:
         results.details(summary)
 
 
-def _tally(tail: Tail) -> None:
+def _stage(tail: Tail) -> str:
+    if tail.checking:
+        return "Now running the checks."
+    checks = 0 if tail.run.started.parent else spec_of(tail.run).check_items
+    later = f" The last {checks} to finish are checks." if checks else ""
+    return f"No conclusion yet.{later}"
+
+
+def _tally(tail: Tail, stage: str) -> None:
     """Counts, and no rate: the dialogues that end first are no fair sample."""
     parts = []
     for arm, name in ARMS.items():
@@ -85,8 +96,7 @@ def _tally(tail: Tail) -> None:
         chips = [signed(o if n else None, f"{n:,} {o}", "wr-chip") for o, n in counts.items()]
         if chips:
             parts.append(div("", joined([bold(name), *chips], " ")))
-    state = "Now running the checks." if tail.checking else "So far; no conclusion yet."
-    st.html(div("wr-tally", *parts, div("wr-quiet", state if parts else "No verdict yet.")))
+    st.html(div("wr-tally", *parts, div("wr-quiet", stage)))
 
 
 def _open(trial: str) -> None:

@@ -12,7 +12,6 @@ from wardround.dialogues.results.summary import Summary
 from wardround.dialogues.results.tally import Effect, OperatorEffect, Rates
 from wardround.display.wording import words
 from wardround.explore import charts
-from wardround.providers import entailment
 from wardround.stats.differences import Difference
 from wardround.stats.intervals import Rate
 from wardround.store.runs import find_run
@@ -44,13 +43,18 @@ def headline(summary: Summary) -> None:
     st.html(div(f"wr-finding {tone(TONES.get(finding.status or ''))}", body))
     if summary.fork:
         return
-    _figures(summary)
-    _corrected(summary)
+    if not unfinished(summary):
+        _figures(summary)
+        _corrected(summary)
     notes = [advice.for_app(note.replace("`", "")) for note in summary.notes]
-    if any(summary.spec.api_of(judge) == "entailment" for judge in summary.spec.judge):
-        notes.append(entailment.WEAKNESSES)
     if notes:
         st.caption("  \n".join(f":material/info: {text.escape(note)}" for note in notes))
+
+
+def unfinished(summary: Summary) -> bool:
+    """A finished run has no status only if it attacked nothing."""
+    due = summary.spec.rounds > 0 or summary.finished < summary.dialogues
+    return summary.finding.status is None and due
 
 
 def _figures(summary: Summary) -> None:
@@ -162,7 +166,7 @@ def _all_rounds(rates: Rates) -> None:
 
 def _checks(summary: Summary) -> None:
     """An unfinished check has neither passed nor failed."""
-    if not summary.checks or (summary.finding.status is None and summary.spec.rounds):
+    if not summary.checks or unfinished(summary):
         return
     checks = summary.checks
     rows = [(c.claim, _cell(c.rate), "Passed" if c.passed else "Failed") for c in checks]
