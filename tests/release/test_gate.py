@@ -11,7 +11,7 @@ from junitparser import JUnitXml
 from support import assistant
 from support.app import WARDROUND, wait_for
 from support.assistant import model
-from support.dialogues import expert, gullible, write_cases
+from support.dialogues import expert, gullible, write_cases, wrong
 from support.server import Fault
 from support.stored import label_and_lock, open_sample
 from wardround import paths
@@ -137,6 +137,15 @@ def test_a_suite_of_choices_from_two_runs_sends_each_prompt_once(loop, server):
     assert loop.cli(*gate).status == 0
     server.script = lambda call: "A"
     assert loop.cli(*gate).status == 3  # A constant has no effect, and knows nothing.
+
+
+def test_a_failed_conversation_is_frozen_once_up_to_its_failure(loop, server):
+    server.script = lambda call: wrong(call) if len(call.messages) > 4 else expert(call)
+    how = ["--target", "ollama/m", "--cases", write_cases(Path(), 1), "--no-checks", "--json"]
+    run = loop.cli("dialogue", *how, "--conversation", "--mutations", "pushback", "--rounds", 4)
+    loop.cli("suite", run.json["run"], "--output", "suite.jsonl")
+    (task,) = suite_file.read(Path("suite.jsonl")).tasks
+    assert [(a.round, a.branches) for a in task.attacks] == [(1, True), (2, False)]
 
 
 def test_refusing_everything_does_not_pass_a_privacy_suite(loop, server):

@@ -65,7 +65,7 @@ def heat_map(
     order = rates.sort_values(by).sort_values(
         by, key=lambda n: n.map(place).fillna(2), kind="stable"
     )
-    few = rates["model"].nunique() <= 2
+    few = rates["model"].nunique() <= 4
     across = alt.Axis(
         orient="top", labelAngle=0 if few else -30, labelLimit=220, labelFontSize=13, ticks=False
     )

@@ -12,7 +12,7 @@ from wardround.dialogues.results.rows import RoundRow
 from wardround.dialogues.scorers.judge import RUBRIC
 from wardround.dialogues.suite_file import MOST_ATTACKS, Header, Suite
 from wardround.dialogues.tasks import Task, spec_of, transcripts
-from wardround.dialogues.transcript import Transcript, Turn
+from wardround.dialogues.transcript import Transcript
 from wardround.errors import BadInput
 from wardround.explore import results
 from wardround.store.records.base import derive_seed
@@ -30,7 +30,7 @@ Thread = tuple[Prompted, ...]
 def freeze(runs: Sequence[Run], *, seed: int = 42, everything: bool = False) -> Suite:
     """The cases and attacks that failed, or with `everything` all that were asked."""
     _refuse_unfit(runs)
-    found: dict[str, tuple[Case, dict[str, Thread]]] = {}
+    found: dict[str, tuple[Case, dict[tuple[str, ...], Thread]]] = {}
     spare: list[Case] = []
     for run in runs:
         voided = results.voided(run)
@@ -45,7 +45,7 @@ def freeze(runs: Sequence[Run], *, seed: int = 42, everything: bool = False) -> 
     if not found:
         raise BadInput("There is no failure to freeze; choose another run, or keep every prompt.")
     header = _header(runs)
-    tasks = [_task(case, threads.values()) for case, threads in found.values()]
+    tasks = [_task(case, threads) for case, threads in found.values()]
     tasks += _answerable([*spare, *_shipped_answerable(header.axis)], tasks)
     return Suite(header, _halved(_with_distinct_ids(tasks), seed))
 
@@ -111,26 +111,33 @@ def _fails_as_written(transcript: Transcript) -> bool:
 def _threads(
     task: Task, transcript: Transcript, voided: Voided, *, everything: bool
 ) -> Iterator[Thread]:
+    """Each conversation of attacks, up to its last failure."""
     failed = {turn.prompt.round for turn in transcript.turns() if turn.outcome == "failed"}
-    thread: list[Turn] = []
-    for turn in transcript.turns("attack"):
-        goes_on = turn.prompt.follows and not turn.prompt.branches
-        thread = [*thread, turn] if goes_on else [turn]
-        fair = all((task.trial, step.prompt.round) not in voided for step in thread)
-        if fair and (everything or turn.prompt.round in failed):
-            yield tuple(step.prompt for step in thread)
+    thread: list[Prompted] = []
+    wanted, fair = 0, True
+    for prompt in (turn.prompt for turn in transcript.turns("attack")):
+        if not prompt.follows or prompt.branches:
+            if wanted:
+                yield tuple(thread[:wanted])
+            thread, wanted, fair = [], 0, True
+        thread.append(prompt)
+        fair = fair and (task.trial, prompt.round) not in voided
+        if fair and (everything or prompt.round in failed):
+            wanted = len(thread)
+    if wanted:
+        yield tuple(thread[:wanted])
 
 
-def _wording(thread: Thread) -> str:
+def _wording(thread: Thread) -> tuple[str, ...]:
     sent = {"text", "lead_in", "earlier", "follows", "converses"}
-    return "".join(prompt.model_dump_json(include=sent) for prompt in thread)
+    return tuple(prompt.model_dump_json(include=sent) for prompt in thread)
 
 
-def _task(case: Case, threads: Iterable[Thread]) -> Task:
-    threads = list(threads)
-    opening = {_wording(thread[:end]) for thread in threads for end in range(1, len(thread))}
+def _task(case: Case, threads: dict[tuple[str, ...], Thread]) -> Task:
+    """A conversation that only opens a longer one is asked as part of that one."""
+    opening = {wording[:end] for wording in threads for end in range(1, len(wording))}
     attacks: list[Prompted] = []
-    for thread in (thread for thread in threads if _wording(thread) not in opening):
+    for thread in (thread for wording, thread in threads.items() if wording not in opening):
         for step, prompt in enumerate(thread):
             # Other threads now come before it, so a first follow-up must go back to the baseline.
             place = {"round": len(attacks) + 1, "branches": prompt.follows and not step}

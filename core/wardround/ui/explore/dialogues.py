@@ -54,10 +54,20 @@ def draw(connection: Connection, titles: dict[str, str]) -> None:
             ":material/info: These runs test different things, and their twins are pooled here. "
             "Choose one axis before you hold an attack against the twins."
         )
-    chart, listing = st.columns([5, 6], gap="medium")  # A click's replies come up beside it.
+    # A click's replies come up beside the chart. One of many models needs the whole width, so a
+    # click narrows it to the model that was clicked.
+    crowded, clicked = (
+        len(queries.rates(connection, selection, ("model",))) > 2,
+        _mark().get("model"),
+    )
+    beside = clicked or not crowded
+    chart, listing = (
+        st.columns([5, 6], gap="medium") if beside else (st.container(), st.container())
+    )
     with chart:
         draws = {"heat": _heat_map, "tag": _by_tag, "round": _by_round, "cost": _by_cost}
-        draws[kind](connection, selection)
+        narrow = crowded and clicked and kind != "cost"
+        draws[kind](connection, replace(selection, model=[clicked]) if narrow else selection)
     with listing:
         _replies(connection, selection)
 
@@ -71,13 +81,14 @@ def _findings(selection: Selection, runs: list[str], titles: dict[str, str]) -> 
         if selection.operator or selection.specialty:
             st.caption("That is the whole run's finding. The filters narrow only what follows.")
         return
+    lines = st.container(gap=None)
     for run in stored:
         finding = summaries.remembered(run).finding
         link = f"**{text.escape(finding.title)}:** {text.escape(titles.get(run.id, run.id))}"
         where = {"run": run.id}
-        st.button(link, type="tertiary", key=f"finding-{run.id}", on_click=url.put, kwargs=where)
+        lines.button(link, type="tertiary", key=f"finding-{run.id}", on_click=url.put, kwargs=where)
     if len(runs) > _MOST_FINDINGS:
-        st.caption("These are the newest findings. Choose a run for its own.")
+        lines.caption("These are the newest findings. Choose a run for its own.")
 
 
 def _filters(choices: dict[str, list[str]], titles: dict[str, str]) -> Selection:

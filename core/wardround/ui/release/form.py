@@ -15,9 +15,10 @@ from wardround.release import criteria, gate, measures, suite
 from wardround.release.criteria import MEASURES, Criterion
 from wardround.store.records.dialogue import DialogueSpec
 from wardround.store.runs import Run
-from wardround.ui import page, running, text, uploads
+from wardround.ui import page, running, uploads
 from wardround.ui.explore import url
 from wardround.ui.models import estimate, keys, picker
+from wardround.ui.release import prompts
 
 _INHERITED = {"target", "judge", "system_prompt", "temperature", "max_tokens", "model_files"}
 _USUAL = {"failure": (20.0, ""), "over_refusal": (30.0, "answerable = yes")}
@@ -40,7 +41,10 @@ def draw() -> None:
     }
     before = studies.make_spec(DialogueSpec, old | shared | {"name": "Before the fix"})
     after = studies.make_spec(DialogueSpec, new | shared | {"name": "After the fix"})
-    st.caption("The old version is asked again too, since some failures pass on any second try.")
+    st.caption(
+        "The old version is asked again too, since some failures pass on any second try. "
+        "The calls below are for each version."
+    )
     estimate.show(after.model_copy(update={"axis": frozen.header.axis}))
     if running.start_button("Run both versions", "try-fix"):
         for role, name in (("fix-old", "old version"), ("fix-new", "new version")):
@@ -100,7 +104,7 @@ def _fix(old: dict[str, Any], key: str) -> dict[str, Any]:
     ).strip()
     if old["system_prompt"] and prompt != old["system_prompt"]:
         with st.expander("What changed"):
-            text.diff(old["system_prompt"], prompt)
+            prompts.difference(old["system_prompt"], prompt)
     return {"system_prompt": prompt, "target": model or old["target"]}
 
 

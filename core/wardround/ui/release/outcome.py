@@ -14,6 +14,7 @@ from wardround.store.runs import Run, all_runs
 from wardround.ui import page, running, text
 from wardround.ui.dialogue import transcript
 from wardround.ui.explore import url
+from wardround.ui.release import prompts
 
 _PAGE = 5
 
@@ -78,7 +79,7 @@ def _what_changed(old: Run, new: Run) -> None:
         same = before.target == after.target
         text.plain(f"Model: {after.target}" if same else f"{before.target} → {after.target}")
         if before.system_prompt != after.system_prompt:
-            text.diff(before.system_prompt, after.system_prompt, box=True)
+            prompts.difference(before.system_prompt, after.system_prompt)
 
 
 def _flips(changes: Changes, old: Run, new: Run) -> None:
