@@ -104,7 +104,7 @@ def run_commands(size: Size, folder: Path) -> dict[str, float]:
     timed("sql, cold", "sql", "SELECT count(*) FROM rounds")
     timed("sql, replies", "sql", f"SELECT reply FROM rounds WHERE run = '{run}'")
     timed("report", f"report {run} --output report.html")
-    for ending in ("csv", "xlsx", "parquet", "json", "wardround"):
+    for ending in ("csv", "xlsx", "parquet", "eval", "wardround"):
         timed(f"export .{ending}", f"export {run} --output run.{ending}")
     timed("adjudicate draw", f"adjudicate draw {run} --size 10 --me")
     timed("kappa", "kappa ratings.csv --raters ana ben")
