@@ -89,9 +89,9 @@ class _Deberta:
         """For each pair of tokens, the row of their distance among the rows that are in use."""
         add, longest = self.add, self.config["max_position_embeddings"]
         places = np.arange(longest)
-        rows = _distance_rows(places[:, None] - places, self.config["position_buckets"], longest)
+        table = _distance_rows(places[:, None] - places, self.config["position_buckets"], longest)
         count = add("Shape", "ids")
-        rows = add("Slice", rows, [0, 0], add("Concat", count, count, axis=0))
+        rows = add("Slice", table, [0, 0], add("Concat", count, count, axis=0))
         self.first_row = add("Reshape", add("ReduceMin", rows), [1])
         self.end_row = add("Add", add("Reshape", add("ReduceMax", rows), [1]), [1])
         rows = add("Cast", add("Sub", rows, self.first_row), to=TensorProto.INT32)
