@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 from collections.abc import Callable
 from pathlib import Path
@@ -43,6 +44,11 @@ def _copy(source: Path, folder: Path) -> None:
         shutil.copyfile(source / file, folder / Path(file).name)
 
 
+def _inert(text: str) -> str:
+    """Text that spells one of the models' control tokens must stay text."""
+    return re.sub(r"\[(CLS|SEP|PAD|UNK|MASK)\]", r"(\1)", text)
+
+
 class _Model:
     def __init__(self, folder: Path) -> None:
         os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
@@ -61,10 +67,8 @@ class _Model:
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json")).compile()
 
     def tokens(self, text: str | tuple[str, str]) -> NDArray[np.int64]:
-        # Text that spells one of the model's control tokens must stay text.
-        encoded = self._tokenizer.encode(
-            text, encode_special_tokens=True, padding=None, truncation=None
-        )
+        text = _inert(text) if isinstance(text, str) else (_inert(text[0]), _inert(text[1]))
+        encoded = self._tokenizer.encode(text, padding=None, truncation=None)
         return np.array(encoded.ids, dtype=np.int64)
 
 
