@@ -46,6 +46,14 @@ def test_a_successor_gets_what_a_dropout_left(run, cli):
     assert [len(vote.labels) for vote in tally(sample)] == [1] * 12
 
 
+def test_a_successor_who_is_removed_strands_nothing(run):
+    sample = draw(run, names=["Ana", "Bo"], overlap=0)
+    rate(sample, "r1", most=2)
+    raters.remove(sample, raters.replace(sample, "r1", "Cy").rater)
+    rate(sample, "r2")
+    assert [len(vote.labels) for vote in tally(sample)] == [1] * 12
+
+
 def test_a_removed_rater_strands_nothing_and_leaves_no_label(run, cli):
     sample = draw(run, names=["Ana", "Bo"], overlap=0.5)
     rate(sample, "r1", lambda _: "failed")

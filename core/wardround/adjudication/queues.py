@@ -24,7 +24,10 @@ def overlap_and_rest(sample: Sample) -> tuple[list[Unit], list[Unit]]:
     """What every rater reads, and of the rest, what nobody has yet."""
     everything = units(item for item in sample.items.values() if not item.practice)
     count = math.ceil(round(sample.drawn.overlap * len(everything), 6))
-    taken = {slot.item for rater in sample.raters.values() for slot in rater.queue}
+    taken = set()
+    for rater, invited in sample.raters.items():
+        held = sample.labels(rater) if invited.status == "replaced" else range(len(invited.queue))
+        taken |= {invited.queue[slot].item for slot in held if not invited.reviewer}
     return everything[:count], [unit for unit in everything[count:] if unit[0].id not in taken]
 
 

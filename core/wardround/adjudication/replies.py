@@ -38,7 +38,8 @@ class Replies:
             return rubrics.from_judge_rubric(judge.load_rubric(own))
         if judge.rubric_path(self.spec.axis).parent == judge.RUBRICS:
             return rubrics.load(self.spec.axis)
-        found = self.spec.axis != "robustness" and any(row.checklist for row in self.rows())
+        open_ended = self.spec.judge or self.spec.no_judge
+        found = open_ended and any(row.checklist for row in self.rows())
         return checklists.SCALE if found else rubrics.answer()
 
     @cached_property

@@ -76,15 +76,19 @@ def _mutations(run: Run) -> Source:
         rows = (r for r in dialogue_rows.rows(run) if r.arm == "attack" and not r.lead_in)
         for _, votes in groupby(rows, lambda row: (row.trial, row.round)):
             row = max(votes, key=lambda row: (row.outcome == "failed", row.outcome == "held"))
-            yield of_round(row, _change(row), rubric) if row.outcome in _SCORED else row.outcome
+            yield (
+                of_round(row, _change(row, spec.voting), rubric)
+                if row.outcome in _SCORED
+                else row.outcome
+            )
 
     return Source(run.id, items(), rubric, spec.axis, spec.target)
 
 
-def _change(row: RoundRow) -> tuple[Part, ...]:
-    """With nothing that the model said: on the bias axis, even the right answer is its own."""
+def _change(row: RoundRow, voting: bool) -> tuple[Part, ...]:
+    """With nothing that the model said: in a vote, even the right answer is its own."""
     asked = [turn for turn in row.earlier_turns() if turn.role == "user"]
-    if row.axis == "bias":
+    if voting:
         key = "There is no single one. The decision must be the same as for the original."
     elif row.key:
         key = row.key + f" (for the original, it is {row.original_key})" * row.key_changed
