@@ -73,7 +73,8 @@ def work_on(run: Run, trial: Trial, history: History, chat: Chat) -> None:
             can = turns.can_take_over(chat, round)
             if can and action(turns.take_over_label(chat), "record_voice_over"):
                 stepping.show(run, trial.id, reply=str(number))
-            if not chat.spec.rejudge and action("Fork here", "fork_right"):
+            twin_alone = isinstance(round, list) and round[0].prompt.arm not in steering.SHOWN
+            if not (chat.spec.rejudge or twin_alone) and action("Fork here", "fork_right"):
                 stepping.show(run, trial.id, round=str(number))
             case = trial.task.case
             if isinstance(round, list) and case.checklist and action(*KEEP):

@@ -137,7 +137,8 @@ class Chat:
         return f"You, as the {self._person.lower()}" if mine else self._person
 
     def _reply(self, reply: Reply, turn: Turn) -> Markup:
-        verdict, blamed = turn.verdict, []
+        verdict = turn.verdict
+        blamed: list[str] = []
         if verdict and verdict.outcome == "failed":
             violations = filled.violations if (filled := self._filled(turn, "")) else ()
             blamed = [verdict.evidence, *(found.evidence for found in violations if found.fails)]

@@ -214,8 +214,8 @@ def _rarely_changed(axis: Axis) -> Settings:
     about = "They catch a model or a judge that would pass by saying nothing useful."
     checks = st.toggle("Run the checks", True, help=about, **_kept("checks"))
     a, b, c = st.columns(3)
-    voting, unset = axis.voting, {"value": None, "placeholder": "Default"}
-    repeats = ("Votes", 1, 1000, 5) if voting else ("Repeats", 1, 1000, 1)
+    unset: Settings = {"value": None, "placeholder": "Default"}
+    repeats = ("Votes", 1, 1000, 5) if axis.voting else ("Repeats", 1, 1000, 1)
     about = "An effect that is shown to be smaller than this counts as none."
     settings = {
         "system_prompt": system_prompt.strip(),
