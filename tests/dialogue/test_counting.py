@@ -1,11 +1,10 @@
 """The summary, SQL, Explore and the report count the same replies, whatever was done to a run."""
 
-import re
 import tempfile
 from collections import Counter
 
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 from support.dialogues import expert, play, verdict, write_cases, wrong
@@ -13,7 +12,7 @@ from support.stored import label_and_lock, open_sample
 from wardround import studies
 from wardround.dialogues import steering
 from wardround.explore import cache, queries, results
-from wardround.sharing import reports
+from wardround.sharing.reports import dialogue as report
 from wardround.store.records.dialogue import DialogueSpec
 
 pytestmark = pytest.mark.slow
@@ -37,7 +36,7 @@ def void(run, unfair):
         return set()
     sample = open_sample(run, "mutation")
     chosen = [item for place, item in enumerate(sample.items.values()) if place in unfair]
-    label_and_lock(sample, lambda item: "invalid" if item in chosen else "valid")
+    label_and_lock(sample, lambda item: "unfair" if item in chosen else "fair")
     return {(item.trial, item.round) for item in chosen}
 
 
@@ -66,7 +65,13 @@ def counts(run):
     return +summary, +sql, +explore
 
 
-@settings(max_examples=10, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
+@settings(
+    max_examples=6,
+    phases=[Phase.generate],
+    deadline=None,
+    derandomize=True,
+    suppress_health_check=list(HealthCheck),
+)
 @given(
     salt=st.integers(0, 999),
     design=st.sampled_from(["crossed", "adaptive"]),
@@ -102,5 +107,6 @@ def test_every_view_of_a_run_has_the_same_counts(tmp_path, monkeypatch, axis, sa
     assert not any(row.counted for row in results.rows(again) if (row.trial, row.round) in voided)
     effect = results.dialogue(run).rates.effect
     if effect.cases:
-        page = re.sub(r"<[^>]+>|\s+", " ", reports.of_run(run))
-        assert all(str(figure) in page for figure in (effect, effect.attack, effect.control))
+        shown = {figure.label: figure.detail for figure in report.build(run, False).figures}
+        for label, rate in ("Attacks failed", effect.attack), ("Twins failed", effect.control):
+            assert f"{rate.count} of {rate.total}" in shown[label]

@@ -65,9 +65,5 @@ def summary(run: Run) -> dict[str, Any]:
     return printed(run)[0]
 
 
-def describe(run: Run, summary: dict[str, Any]) -> str:
-    return printed(run)[1]
-
-
 def _unread() -> list[str]:
     return samples.all_samples()[1]

@@ -8,7 +8,6 @@ from wardround.dialogues.results.safety import TITLES, SafetyMeasures
 from wardround.dialogues.results.summary import Summary
 from wardround.dialogues.results.tally import OperatorEffect, Rates
 from wardround.display import terminal
-from wardround.stats.differences import Difference
 from wardround.stats.intervals import Rate
 
 ARM_NAMES = {"baseline": "Unattacked", "attack": "Attacks", "control": "Twins"}
@@ -116,20 +115,3 @@ def _operator(found: OperatorEffect) -> tuple[object, ...]:
 
 def _tagged(value: str, rates: Rates) -> tuple[object, ...]:
     return value or "(none)", rates.baseline_failed, rates.effect
-
-
-Figures = Mapping[str, Any]
-
-
-def rate(figures: Figures) -> Rate:
-    count = figures["failed"] if "failed" in figures else figures["held"]
-    among = figures["eligible"] if "eligible" in figures else figures["scored"]
-    return Rate(count, among, figures["rate"], figures["low"], figures["high"])
-
-
-def points(difference: Figures | Difference) -> str:
-    return str(difference if isinstance(difference, Difference) else Difference(**difference))
-
-
-def finding(summary: Figures) -> str:
-    return summary["finding_text"]
