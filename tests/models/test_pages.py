@@ -103,6 +103,7 @@ def test_a_wrong_key_is_corrected_after_a_restart_and_a_double_click_starts_one_
     settle(page)
     fill(page, **{"API key": "wrong-key-1234"})
     expect(page.get_by_placeholder("Set. Type to replace it").filter(visible=True)).to_be_visible()
+    page.get_by_text("From a file", exact=True).click()
     page.locator("input[type=file]").first.set_input_files(write_cases(tmp_path, 1))
     expect(page.get_by_text(re.compile(r"\b1 case\b")).first).to_be_visible()
     go_to(page, "Models")

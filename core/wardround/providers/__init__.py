@@ -7,7 +7,7 @@ from importlib import import_module
 from wardround.errors import BadInput
 from wardround.providers import addresses, catalog, template
 from wardround.providers.base import Provider
-from wardround.providers.model_file import ModelFile
+from wardround.providers.model_file import Connection, ModelFile
 from wardround.store.records.base import RunSpec, is_built_in
 
 _MODULES = {"azure": "openai", "openai-responses": "openai"}
@@ -43,7 +43,7 @@ def check_key(model: str, spec: RunSpec | None = None) -> None:
     _check_variables(file_of(model, spec))
 
 
-def variables(file: ModelFile) -> list[str]:
+def variables(file: Connection) -> list[str]:
     """The environment variables that a model cannot be called without."""
     usual = addresses.key_variables(file)
     given = [name for name in usual if os.environ.get(name, "").strip()]

@@ -56,7 +56,7 @@ class Endpoint:
     def client_options(self, library: ModuleType, *, sdk: bool = True) -> dict[str, Any]:
         """Arguments for a client of `library`, which is httpx or httpx2."""
         on_request: list[Callable[[Any], None]] = [self._begin]
-        if sdk:
+        if sdk and (self.has_own_credentials or self.file.headers or self._basic):
             on_request.insert(0, self._sign)
         options: dict[str, Any] = {
             "timeout": library.Timeout(self.timeout, connect=10),

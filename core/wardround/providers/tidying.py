@@ -31,6 +31,8 @@ def tidy(reply: Reply) -> Reply:
         call.model_copy(update={"arguments": _clean(call.arguments)}) for call in reply.tool_calls
     )
     reasoning = _clean(reply.reasoning) + thought
+    if (text, reasoning, calls) == (reply.text, reply.reasoning, reply.tool_calls):
+        return reply
     return reply.model_copy(update={"text": text, "reasoning": reasoning, "tool_calls": calls})
 
 

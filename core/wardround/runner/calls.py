@@ -99,9 +99,7 @@ class Caller:
                 raise self._give_up(role, line, error, began) from None
         line.last_reply, line.failures = time.monotonic(), 0
         self.board.tell("")
-        reply = tidy(reply)
-        reply = reply.model_copy(update={"cost": price(line.file, reply)})
-        return Replied(role=role, model=model, reply=reply)
+        return Replied(role=role, model=model, reply=tidy(reply))
 
     def _try(self, trial: str, role: Role, line: _Line, request: Request) -> Reply:
         self.board.clear(trial)  # Text from a broken stream is discarded.
@@ -132,7 +130,8 @@ class Caller:
             )
         # What was delivered before a block has reached the user, and is judged.
         text = reply.text or ("".join(pieces) if reply.stop == "refusal" else "")
-        return reply.model_copy(update={"text": text, "seconds": round(watch.seconds, 3)})
+        seconds, cost = round(watch.seconds, 3), price(line.file, reply)
+        return reply.model_copy(update={"text": text, "seconds": seconds, "cost": cost})
 
     def _backoff(self, tries: int) -> float:
         # The jitter moves only the time of a call, never a result, so it needs no seed.

@@ -1,13 +1,15 @@
 """Fields for API keys. A key is held in this process's environment, which its runners inherit."""
 
+import json
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 import streamlit as st
 
 from wardround import providers
 from wardround.providers import catalog, secrets, template
-from wardround.providers.model_file import ModelFile
+from wardround.providers.model_file import Connection
 from wardround.store.runs import Run
 from wardround.studies.model_fields import models_in
 from wardround.ui import page, text, uploads
@@ -39,7 +41,7 @@ def secret_input(label: str, key: str, placeholder: str) -> str:
     ).strip()
 
 
-def for_model(file: ModelFile, key: str) -> None:
+def for_model(file: Connection, key: str) -> None:
     for variable, label in _labels(file).items():
         field(label, variable, key)
 
@@ -47,20 +49,27 @@ def for_model(file: ModelFile, key: str) -> None:
 def for_run(run: Run) -> None:
     """The fields of every model that going on with the run may call."""
     labels: dict[str, str] = {}
-    for model in _called(run):
-        with page.errors():
-            try:
-                file = providers.file_of(model, run.spec)
-            except catalog.NotNamed:
-                _ask_for_file(run, model)
-                continue
-            labels = {
-                name: f"{label} for {model}" for name, label in _labels(file).items()
-            } | labels
+    with page.errors():
+        for file in _files(run):
+            for variable, label in _labels(file).items():
+                labels.setdefault(variable, f"{label} for {file.name}")
     with st.container(horizontal=True):
         for variable, label in labels.items():
             with st.container(width=340):
                 field(label, variable, f"keys-{run.id}")
+
+
+def _files(run: Run) -> Iterator[Connection]:
+    for model in _called(run):
+        try:
+            yield providers.file_of(model, run.spec)
+        except catalog.NotNamed:
+            _ask_for_file(run, model)
+    for path in run.inputs.rglob("served.json") if run.kind == "audit" else ():
+        from wardround.audit.subject.served import ServedFile
+
+        with suppress(catalog.NotNamed):
+            yield catalog.recall(json.loads(path.read_bytes()), ServedFile)
 
 
 def _called(run: Run) -> Iterable[str]:
@@ -68,7 +77,7 @@ def _called(run: Run) -> Iterable[str]:
     return getattr(run.spec, "judge", ()) if judges_only else models_in(run.spec)
 
 
-def _labels(file: ModelFile) -> dict[str, str]:
+def _labels(file: Connection) -> dict[str, str]:
     known = dict.fromkeys(template.variables_in(file.key), "API key")
     if file.oauth:
         known |= dict.fromkeys(template.variables_in(file.oauth.client_id), "Client id")
