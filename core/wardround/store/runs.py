@@ -171,16 +171,16 @@ class Run:
         going: dict[str, list[Entry]] = {}
         finished: set[str] = set()
         for line, end in lines:
-            if line.line != "entry" or line.trial in finished:
+            if line.line != "entry" or (trial := line.trial) in finished:
                 continue
-            entries = going.setdefault(line.trial, [])
-            if line.seq > len(entries):
-                raise self._damaged(end - 1)
+            entries = going.get(trial) or going.setdefault(trial, [])
             if line.seq == len(entries):
                 entries.append(line)
-            if entries[-1].event.kind == "finished":
-                finished.add(line.trial)
-                yield History(line.trial, going.pop(line.trial))
+                if line.event.kind == "finished":
+                    finished.add(trial)
+                    yield History(trial, going.pop(trial))
+            elif line.seq > len(entries):
+                raise self._damaged(end - 1)
         for trial, entries in going.items():
             yield History(trial, entries)
 

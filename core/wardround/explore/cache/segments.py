@@ -36,9 +36,14 @@ def batches(rows: Iterable[tuple[str, Row]]) -> Iterator[tuple[str, pa.RecordBat
         sizes[view] += sum([len(row.get(name) or "") for name in _LONG_TEXTS])
         if len(held[view]) == _BATCH_ROWS or sizes[view] >= _BATCH_BYTES:
             del sizes[view]
-            yield view, pa.RecordBatch.from_pylist(held.pop(view), schema(view))
+            yield view, _batch(view, held.pop(view))
     for view, rest in held.items():
-        yield view, pa.RecordBatch.from_pylist(rest, schema(view))
+        yield view, _batch(view, rest)
+
+
+def _batch(view: str, rows: list[Row]) -> pa.RecordBatch:
+    """Quicker than `from_pylist`, which turns rows into columns in Python."""
+    return pa.RecordBatch.from_struct_array(pa.array(rows, pa.struct(schema(view))))
 
 
 class SegmentWriter:
