@@ -24,7 +24,7 @@ from wardround.store.records.audit import Policy
 
 QUERIES = (100, 400)
 """ART asks only about the rows that it holds, and there are 455."""
-SEEDS = 3
+SEEDS = 5
 PATIENTS = 3
 
 

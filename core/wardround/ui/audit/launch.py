@@ -1,6 +1,5 @@
 """The form that starts an audit: of a variant, of the user's own files, or of a served model."""
 
-import hashlib
 import io
 import os
 from typing import Any
@@ -10,10 +9,12 @@ import tomli_w
 
 from wardround import studies
 from wardround.audit.gates.policy import amended_policy
+from wardround.providers import catalog, model_file
 from wardround.store.records.audit import AuditSpec
 from wardround.ui import page, running
 from wardround.ui.audit import questions
 from wardround.ui.audit.questions import Answers
+from wardround.ui.models import keys
 
 VARIANTS = {
     "baseline": "Breast cancer: logistic regression (baseline)",
@@ -33,12 +34,15 @@ PAPER, OWN, SERVED = "One of the paper's models", "Your own model", "A model on 
 def form() -> None:
     answers = Answers()
     source = st.radio("What to audit", [PAPER, OWN, SERVED], horizontal=True)
+    problem = "Correct the problem that is shown above."
+    answers.missing.append(problem)
     with page.errors():
         if source == PAPER:
             _variant(answers)
         else:
             (_own_model if source == OWN else _served_model)(answers)
             questions.patients(answers)
+        answers.missing.remove(problem)
     _more_settings(answers)
     if running.start_button("Start the audit", "start-audit"):
         with page.errors():
@@ -87,21 +91,23 @@ def _served_model(answers: Answers) -> None:
     left, right = st.columns(2)
     example = "http://127.0.0.1:5000/invocations"
     url = left.text_input("Address of an MLflow server", placeholder=example).strip()
-    note = "Kept in memory until the app ends, and never saved."
-    key = left.text_input("API key, if it needs one", type="password", help=note).strip()
     with right:
         file = running.remembered_upload(
             "Or a model file, for any other server", "audit-served", type="toml"
         )
     if url and not file:
         answers.served = {"api": "mlflow", "url": url}
-        if key:
-            # A variable for each address, so that no server is sent another's key.
-            variable = f"WARDROUND_KEY_{hashlib.sha256(url.encode()).hexdigest()[:8].upper()}"
-            os.environ[variable] = key  # The runner's process inherits it.
+        variable = catalog.variable_for(url, "key")
+        with left:
+            keys.field("API key, if it needs one", variable, "audit-served-key", optional=True)
+        if os.environ.get(variable):
             answers.served["key"] = f"${{{variable}}}"
     else:
         answers.give("model", file and str(file), "Give the server's address, or a model file.")
+    if file:
+        from wardround.audit.subject.served import ServedFile
+
+        keys.for_model(model_file.read(file, ServedFile), "audit")
     most = AuditSpec.model_fields["max_queries"].default
     answers.settings["max_queries"] = left.number_input("The most rows to send", 1, None, most)
     answers.settings["send_data"] = st.checkbox(

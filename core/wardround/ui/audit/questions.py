@@ -66,9 +66,7 @@ def patients(answers: Answers) -> None:
         "Encoding", placeholder="Only if letters look wrong: cp1250", width=300
     )
     answers.settings["encoding"] = encoding.strip() or None
-    answers.missing.append("The table of patients could not be read.")
     outline = _outline(table, answers.settings["encoding"])
-    answers.missing.pop()
     size = f"{outline.rows:,} rows and {len(outline.values):,} columns."
     st.caption(text.escape(" ".join((size, *outline.notes))))
 
