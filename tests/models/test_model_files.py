@@ -244,6 +244,11 @@ def test_a_run_from_another_store_loads_no_code(ask_once, cli, sessions, tmp_pat
     assert cli("resume", run, "--model", "bot.py:reply").status == 0
 
 
+def test_an_accent_may_be_written_apart_from_its_letter(tmp_path):
+    file = write_model(tmp_path, api="local", name="cli\u0301nica")
+    assert providers.file_of(file).name == "clínica"
+
+
 def test_two_files_of_one_name_are_refused_and_a_saved_name_is_found(tmp_path):
     first = write_model(tmp_path, "a", api="ollama", model="1", name="judge")
     second = write_model(tmp_path, "b", api="ollama", model="2", name="judge")

@@ -3,6 +3,7 @@
 import difflib
 import json
 import re
+import unicodedata
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar, get_args
 
@@ -208,7 +209,9 @@ def read_document(path: Path) -> dict[str, Any]:
     for name in ("api", "stream"):
         if isinstance(document.get(name), str):
             document[name] = document[name].strip().lower()
-    return {"name": short_name(path.stem)} | document
+    if isinstance(document.get("name"), str):  # A Mac writes an accent apart from its letter.
+        document["name"] = unicodedata.normalize("NFC", document["name"])
+    return {"name": short_name(unicodedata.normalize("NFC", path.stem))} | document
 
 
 def short_name(text: str) -> str:
