@@ -201,5 +201,5 @@ def test_the_manual_lists_every_column():
     manual = (paths.APP / "docs" / "sql.md").read_text(encoding="utf-8")
     for view in VIEWS.values():
         section = manual.partition(f"### `{view.name}`")[2].partition("###")[0]
-        listed = re.findall(r"^\| `(\w+)` \| (\w+) \|", section, re.MULTILINE)
+        listed = re.findall(r"^- `(\w+)` \((\w+)\): ", section, re.MULTILINE)
         assert listed == [(column.name, column.type) for column in view.columns]
