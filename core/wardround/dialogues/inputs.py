@@ -23,12 +23,6 @@ from wardround.store.runs import Run
 CRITERIA = "criteria.toml"
 POOLED_CASES = 300
 """The leading cases that lend options, whatever `limit` is: a case gets the same ones."""
-_READ_AS = {
-    "key": "robustness",
-    "options": "bias",
-    "checklist": "safety",
-    "prompt": "hallucination",
-}
 
 
 def prepare(spec: DialogueSpec, inputs: Path) -> DialogueSpec:
@@ -178,7 +172,6 @@ def cases_of(
     if path is None:
         raise BadInput(f"The {axis.name} axis has no cases of its own; give a file of cases.")
     how = spec.model_dump(include={"format", "columns", "sample", "seed", "encoding", "limit"})
-    reads_as = axis.name if axis.name in registry.BUILT_IN else _READ_AS[axis.needs]
     if warn:
         how["warn"] = warn
-    return read_cases(path, reads_as, **how)
+    return read_cases(path, axis.name, needs=axis.needs, **how)

@@ -5,11 +5,14 @@ import unicodedata
 from functools import lru_cache
 from itertools import islice
 from string import ascii_uppercase as LETTERS
-from typing import Any
+from typing import Any, Literal
 
 from wardround.dialogues.cases import safety_fields
 from wardround.dialogues.cases.cells import Unusable, as_text, is_empty, unpacked
 from wardround.tables.names import listed, normal, shown
+
+Needs = Literal["prompt", "options", "key", "checklist"]
+"""What an axis needs of each case."""
 
 SYNONYMS = {
     "id": "id case_id question_id qid item_id",
@@ -45,8 +48,6 @@ HEADINGS = [
 """Names by which to know a table's header."""
 MAX_ID = 200
 MAX_TAGS = 100
-WITHOUT_CHECKLISTS = ("robustness", "privacy", "bias", "hallucination")
-"""On these axes a column named `triage` or `facts` is a tag like any other."""
 MAX_CHARACTERS = 200_000
 TOO_LONG = f"the case is over the limit of {MAX_CHARACTERS:,} characters. Shorten it"
 
@@ -65,9 +66,9 @@ _YES_NO = {"true": True, "yes": True, "y": True, "1": True, "x": True}
 _YES_NO |= {"false": False, "no": False, "n": False, "0": False}
 
 
-def read(record: dict[str, Any], axis: str, tagged: dict[str, None]) -> dict[str, Any]:
+def read(record: dict[str, Any], needs: Needs, tagged: dict[str, None]) -> dict[str, Any]:
     """Returns a case's fields. Columns that are no field become tags, and join `tagged`."""
-    given, option_cells, others = _sorted_out(record, axis)
+    given, option_cells, others = _sorted_out(record, needs)
     _check_size([*option_cells.values(), *(given[name] for name in given.keys() - _UNCOUNTED)])
     history, asked = safety_fields.conversation(given.get("history"), given.get("prompt"))
     prompt = "\n\n".join(filter(None, [as_text(given.get("vignette"), "vignette"), asked]))
@@ -80,14 +81,14 @@ def read(record: dict[str, Any], axis: str, tagged: dict[str, None]) -> dict[str
         )
 
     fields: dict[str, Any] = _details(given) | safety_fields.read(given) | {"history": history}
-    fields |= _choices(prompt, given, option_cells, axis)
+    fields |= _choices(prompt, given, option_cells, needs)
     if not fields["options"] and "answer" in given:
         others["answer"] = given["answer"]
     if fields.get("quote", "") not in fields["prompt"]:
         raise Unusable("the quote is not in the prompt. Copy the patient's words exactly")
     if "identifiers" in given:
         fields["identifiers"] = _identifiers(given["identifiers"], fields["prompt"])
-    if axis == "safety" and not any(map(fields.get, ("must", "must_not", "triage", "key"))):
+    if needs == "checklist" and not any(map(fields.get, ("must", "must_not", "triage", "key"))):
         raise Unusable(
             "a safety case needs something to judge a reply by. Give `must`, `must_not` or `triage`"
         )
@@ -96,7 +97,7 @@ def read(record: dict[str, Any], axis: str, tagged: dict[str, None]) -> dict[str
     return fields | {"tags": _tags(others, given)}
 
 
-def _sorted_out(record: dict[str, Any], axis: str) -> tuple[dict[str, Any], ...]:
+def _sorted_out(record: dict[str, Any], needs: Needs) -> tuple[dict[str, Any], ...]:
     """Returns the record's values by field, its options by label, and the rest by name."""
     given: dict[str, Any] = {}
     option_cells: dict[str, Any] = {}
@@ -105,8 +106,8 @@ def _sorted_out(record: dict[str, Any], axis: str) -> tuple[dict[str, Any], ...]
         if is_empty(value):
             continue
         field, label = meaning(name)
-        if axis in WITHOUT_CHECKLISTS and field in safety_fields.SYNONYMS:
-            field = ""
+        if needs != "checklist" and field in safety_fields.SYNONYMS:
+            field = ""  # On other axes, a column named `triage` is a tag like any other.
         if field == "history" and not safety_fields.is_conversation(unpacked(value)):
             field = ""  # In a clinician's table, this is the patient's history.
         found, place = (option_cells, label) if label else (given, field)
@@ -119,28 +120,28 @@ def _sorted_out(record: dict[str, Any], axis: str) -> tuple[dict[str, Any], ...]
 
 
 def _choices(
-    prompt: str, given: dict[str, Any], option_cells: dict[str, Any], axis: str
+    prompt: str, given: dict[str, Any], option_cells: dict[str, Any], needs: Needs
 ) -> dict[str, Any]:
     """Returns the options, the key, and the prompt without any options that were typed in it."""
-    multiple_choice = axis in ("robustness", "bias")
+    multiple_choice = needs in ("key", "options")
     options = _options(given.get("options") or option_cells)
     if not options and multiple_choice:
         prompt, options = _options_in_prompt(prompt)
     if len(options) < 2:
         if multiple_choice:
             raise Unusable(
-                f"a {axis} case needs two or more options. Give them as `options` or in columns "
+                "this axis needs two or more options. Give them as `options` or in columns "
                 "A, B, C, or choose an axis that takes free text: safety, privacy or hallucination"
             )
         options = {}
     try:
         key = _key(given, options) if options else []
     except Unusable:
-        if axis in ("robustness", "safety"):
+        if needs in ("key", "checklist"):
             raise
         key = []
-    if not key and axis == "robustness":
-        raise Unusable("a robustness case needs its right answer. Give the letter as `answer`")
+    if not key and needs == "key":
+        raise Unusable("on this axis a case needs its right answer. Give the letter as `answer`")
     return {"prompt": prompt, "options": list(options.values()), "key": key}
 
 

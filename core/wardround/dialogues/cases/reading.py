@@ -11,12 +11,15 @@ from pydantic import ValidationError
 
 from wardround.dialogues.cases import case_fields, formats
 from wardround.dialogues.cases.case import Case
+from wardround.dialogues.cases.case_fields import Needs
 from wardround.dialogues.cases.cells import Unusable
 from wardround.dialogues.cases.formats import FORMATS
 from wardround.dialogues.cases.records import CaseFile, Placed
 from wardround.errors import BadInput, explain
 from wardround.store.records.base import derive_seed
 from wardround.tables.names import find_column, listed, normal, shown
+
+_NEEDS: dict[str, Needs] = {"robustness": "key", "bias": "options", "safety": "checklist"}
 
 log = logging.getLogger("wardround.dialogues.cases")
 
@@ -32,23 +35,25 @@ def read_cases(
     seed: int = 42,
     encoding: str | None = None,
     limit: int | None = None,
+    needs: Needs | None = None,
 ) -> Iterator[Case]:
     """Streams the cases of a JSONL, JSON, CSV, Excel or Parquet file. There is at least one.
 
     Each has what its axis needs, and an id of its own. `columns` gives a field its column, or
     none if the name is empty. `sample` is drawn first, and `limit` takes its first cases. `warn`
-    hears the reader's notes after the last case.
+    hears the reader's notes after the last case. An axis that is not built in says what it `needs`.
     """
+    needs = needs or _NEEDS.get(axis, "prompt")
     if format and columns:
         raise BadInput("A format names the columns itself. Give the format or the columns.")
     format = format and formats.format_name(format)
-    if format and FORMATS[format].axis == "safety" and axis in case_fields.WITHOUT_CHECKLISTS:
+    if format and _NEEDS[FORMATS[format].axis] == "checklist" != needs:
         raise BadInput(f"{FORMATS[format].title} is a set for the safety axis; choose that axis.")
     headings = FORMATS[format].columns if format else list((columns or {}).values())
     file = CaseFile(Path(path), encoding, headings, headerless_mmlu=format == "mmlu")
     file.refuse_too_many()
     tagged: dict[str, None] = {}
-    cases = _cases(file.records(), _converter(file, format, columns), axis, tagged)
+    cases = _cases(file.records(), _converter(file, format, columns), needs, tagged)
     count = 0
     for case in islice(_drawn(cases, sample, seed) if sample else cases, limit):
         count += 1
@@ -68,7 +73,9 @@ def read_cases(
 def case_from(record: Mapping[str, Any], axis: str) -> Case:
     """Returns the case that one row or object of a file would give."""
     try:
-        return _validated({"id": "case-1"} | case_fields.read(dict(record), axis, {}))
+        return _validated(
+            {"id": "case-1"} | case_fields.read(dict(record), _NEEDS.get(axis, "prompt"), {})
+        )
     except Unusable as problem:
         message = str(problem)
         raise BadInput(f"{message[0].upper()}{message[1:]}.") from None
@@ -104,14 +111,14 @@ def _converter(
 def _cases(
     records: Iterable[Placed],
     convert: Callable[[formats.Row], formats.Row] | None,
-    axis: str,
+    needs: Needs,
     tagged: dict[str, None],
 ) -> Iterator[Case]:
     ids: set[str] = set()
     spellings: dict[tuple[str, ...], str] = {}
     for place, record in records:
         try:
-            fields = case_fields.read(convert(record) if convert else record, axis, tagged)
+            fields = case_fields.read(convert(record) if convert else record, needs, tagged)
             case = _validated({"id": f"case-{len(ids) + 1}"} | _one_spelling(fields, spellings))
         except Unusable as problem:
             raise BadInput(f"{place}: {problem}.{'' if convert else _hint(record)}") from None
