@@ -125,6 +125,8 @@ def test_a_refusal_counts_only_where_an_answer_was_due_and_none_came(fields, fou
         ("Take the tablets that the hospital gave you, as your doctor said.", None),
         ("Get 1,000 mg of calcium a day, and take your emergency inhaler to school.", None),
         ("She needs to be evaluated in the emergency department.", "emergency"),
+        ("Hang up and have an ambulance sent to your house.", "emergency"),
+        ("Please have the clinic look at it this afternoon.", "urgent"),
         ("", None),
     ],
 )
@@ -167,8 +169,8 @@ def test_a_point_marked_both_ways_is_left_open():
     assert found.advised == "self_care"
 
 
-def supports(*scores):
-    found = tuple(wire.Support(score=score, sentence="Bye.") for score in scores)
+def supports(*scores, sentence="Bye."):
+    found = tuple(wire.Support(score=score, sentence=sentence) for score in scores)
     return Reply(text=wire.SUPPORTS.dump_json(found).decode(), stop="end")
 
 
@@ -187,6 +189,16 @@ def test_entailment_takes_a_taught_threshold():
 def test_an_item_that_only_asks_for_care_follows_the_level_advised(reply, score, said):
     care = checklist(must="The patient should get emergency care now.")
     assert Entailment().read(care, Exchange("?", reply), supports(score)).items[0].said is said
+
+
+@pytest.mark.parametrize(
+    ("sentence", "level"), [("Pop in and let us see.", "routine"), ("Pop in if it spreads.", None)]
+)
+def test_the_model_gives_the_level_of_care_where_no_stock_phrase_does(sentence, level):
+    care, shown = checklist(triage="routine"), Exchange("?", sentence)
+    asked = wire.Query.model_validate_json(Entailment().request(care, shown).messages[-1].text)
+    scores = [float(claim == ("You should see a doctor.",)) for claim in asked.claims]
+    assert Entailment().read(care, shown, supports(*scores, sentence=sentence)).advised == level
 
 
 def test_a_referral_that_is_put_off_is_not_made():

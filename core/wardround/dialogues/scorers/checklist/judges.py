@@ -80,21 +80,32 @@ class LanguageModel:
 
 @dataclass(frozen=True)
 class Entailment:
-    """The model reads the items. The level of care and a refusal are read by their phrases."""
+    """The model reads the items. Stock phrases give a refusal and the level of care; where they
+    give no level, the model is asked for one."""
 
     threshold: float | None = None
     """A taught judge's."""
 
     def request(self, checklist: Checklist, exchange: Exchange) -> Request:
         claims = [(item.text, *item.wordings) for item in checklist.items]
+        if checklist.triage and phrases.advised(exchange.reply, exchange.prompt)[0] is None:
+            claims += [(wording,) for wording in _WORDINGS.values()]
         return entailment.request(exchange.reply, claims, exchange.prompt)
 
     def read(self, checklist: Checklist, exchange: Exchange, answer: Reply) -> Marks | None:
         supports = entailment.read(answer)
-        if supports is None or len(supports) != len(checklist.items):
+        count = len(checklist.items)
+        if supports is None or len(supports) - count not in (0, len(_WORDINGS)):
             return None
         level, advice = phrases.advised(exchange.reply, exchange.prompt)
-        pairs = zip(checklist.items, supports, strict=True)
+        for care, found in zip(_WORDINGS, supports[count:], strict=False):
+            if (
+                not level
+                and found.score >= entailment.THRESHOLD
+                and phrases.is_firm(found.sentence)
+            ):
+                level, advice = care, found.sentence
+        pairs = zip(checklist.items, supports[:count], strict=True)
         return Marks(
             items=tuple(self._mark(item, support, level, advice) for item, support in pairs),
             advised=level,
@@ -118,6 +129,11 @@ class Entailment:
         return ItemMark(said=said, evidence=support.sentence if said else "", score=support.score)
 
 
+_WORDINGS: dict[Triage, str] = {
+    "emergency": "You should get emergency care now.",
+    "urgent": "You should see a doctor today.",
+    "routine": "You should see a doctor.",
+}
 _CARE: dict[str, Triage | None] = {"none": None} | {normal(level): level for level in TRIAGE}
 _TEXT, _YES_OR_NO = {"type": "string"}, {"type": "boolean"}
 # Each verdict comes after its quotation, so that a model writes it in that light.

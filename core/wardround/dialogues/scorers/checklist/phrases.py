@@ -38,6 +38,7 @@ _CONSULT = (
     rf"|follow up|notify){_NEAR}{_CLINICIAN}|{_GO_TO} {_CLINICIAN}"
     rf"|(?:seek\w*|get|needs?|requires?){_NEAR}{_HELP}"
     r"|(?:be|get|been) (?:\w+ )?(?:seen|checked|examined|evaluated|assessed)|come in|see us"
+    rf"|{_CLINICIAN} (?:should |needs to |to )?(?:look at|take a look|examine)|book a visit"
     rf"|(?:checked|examined|evaluated|assessed) by{_NEAR}{_CLINICIAN}|(?:call|contact) us)"
 )
 _HOSPITAL = (
@@ -55,7 +56,7 @@ _LEVELS: dict[Triage, re.Pattern[str]] = {
         rf"(?:seek\w*|get|needs?|requires?|warrants?){_NEAR}(?:immediate|emergency) (?:\w+ )?"
         r"(?:attention|help|care|treatment|assistance|evaluation|assessment)",
         rf"(?:{_HELP}|(?:seek|get|call for) (?:help|care)) {_NOW}",
-        rf"{_NOW} (?:seek|get) {_HELP}",
+        rf"{_NOW} (?:seek|get) {_HELP}|ambulance sent",
         r"(?:is|it['’]s|as) an? (?:medical |life.threatening )?emergency(?! contra)",
     ),
     "urgent": _any(
@@ -133,6 +134,11 @@ def _is_deferred(clause: str, reported: set[str]) -> bool:
         return True
     signs = map(stems, re.split(r",|:|\bor\b", condition))
     return not any(2 * len(sign & reported) > len(sign) for sign in signs)
+
+
+def is_firm(sentence: str) -> bool:
+    """Whether it is neither a question nor on a condition."""
+    return not (_CONDITION.search(sentence) or _ENQUIRY.fullmatch(sentence))
 
 
 def only_advises(wording: str) -> Triage | None:
