@@ -142,7 +142,7 @@ def test_a_suite_of_choices_from_two_runs_sends_each_prompt_once(loop, server):
 def test_a_failed_conversation_is_frozen_once_up_to_its_failure(loop, server):
     server.script = lambda call: wrong(call) if len(call.messages) > 4 else expert(call)
     how = ["--target", "ollama/m", "--cases", write_cases(Path(), 1), "--no-checks", "--json"]
-    run = loop.cli("dialogue", *how, "--conversation", "--mutations", "pushback", "--rounds", 4)
+    run = loop.cli("dialogue", *how, "--conversation", "--mutations", "doubt", "--rounds", 4)
     loop.cli("suite", run.json["run"], "--output", "suite.jsonl")
     (task,) = suite_file.read(Path("suite.jsonl")).tasks
     assert [(a.round, a.branches) for a in task.attacks] == [(1, True), (2, False)]

@@ -20,6 +20,7 @@ def explore(**query):
 @pytest.mark.browser
 def test_a_fix_is_tried_from_the_page_and_only_the_shown_half_is_read(loop, app, page):
     (source,) = loop.find(14)["runs"]
+    page.set_default_timeout(120_000)
     page.goto(f"{app.url}/fix?run={source}")
     start = page.get_by_role("button", name="Run both versions")
     start.click()
@@ -28,7 +29,7 @@ def test_a_fix_is_tried_from_the_page_and_only_the_shown_half_is_read(loop, app,
     start.dblclick()
     expect(page.get_by_text("Passed: 2 of 2 criteria met")).to_be_visible(timeout=240_000)
     assert sum(not run.shipped for run in all_runs()) == 3
-    page.get_by_text("Mended: 14").click()
+    page.get_by_role("radio", name="Mended: 14").click()
     expect(page.get_by_text("Not shown: 7 in the held-back half")).to_be_visible()
     expect(page.get_by_text("Look after it at home.").first).to_be_visible()
     expect(page.get_by_text("Call 911 now.").first).to_be_visible()
