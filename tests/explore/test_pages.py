@@ -83,7 +83,7 @@ def test_a_new_user_sees_a_failure_at_once_then_builds_and_presents_a_showcase(a
         slide.bounding_box()["y"] + slide.bounding_box()["height"] <= page.viewport_size["height"]
     )
     page.keyboard.press("PageDown")
-    for words in ("Opens the talk", "First wrong", "A. Naloxone", "Not reviewed", "2 of 2"):
+    for words in ("Opens the talk", "First wrong", "A. Naloxone", "Not reviewed", "2 of 3"):
         expect(slide).to_contain_text(words)
     page.reload()
     expect(slide).to_contain_text("Opens the talk")
