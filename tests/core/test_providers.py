@@ -11,7 +11,7 @@ from wardround.errors import BadInput, CallFailed, WardroundError
 from wardround.providers.base import QuotaExhausted, Request, Tool
 from wardround.providers.prices import price
 from wardround.runner.calls import Caller
-from wardround.runner.live import Board
+from wardround.runner.live import LiveFeed
 from wardround.runner.stopping import Stop
 from wardround.store.records.base import Message, Reply, RunSpec
 
@@ -25,7 +25,9 @@ def model(request):
 
 
 def ask(model, request=None, **settings):
-    caller = Caller(RunSpec(**{"backoff": 0, "attempts": 3} | settings), [model], Stop(), Board())
+    caller = Caller(
+        RunSpec(**{"backoff": 0, "attempts": 3} | settings), [model], Stop(), LiveFeed()
+    )
     return caller.ask("trial", "target", model, request or Request(HELLO)).reply
 
 

@@ -7,7 +7,7 @@ import pytest
 from wardround.errors import BadInput
 from wardround.providers.base import Request, Tool
 from wardround.runner.calls import Caller
-from wardround.runner.live import Board
+from wardround.runner.live import LiveFeed
 from wardround.runner.stopping import Stop
 from wardround.store.records.base import Message, RunSpec
 
@@ -22,7 +22,7 @@ def user(text):
 
 
 def asker(model, **settings):
-    caller = Caller(RunSpec(**settings), [model], Stop(), Board())
+    caller = Caller(RunSpec(**settings), [model], Stop(), LiveFeed())
     return lambda *messages, **more: (
         caller.ask("t", "target", model, Request(messages, **more)).reply
     )

@@ -4,7 +4,7 @@ import tomli_w
 
 from wardround.providers.base import Request
 from wardround.runner.calls import Caller
-from wardround.runner.live import Board
+from wardround.runner.live import LiveFeed
 from wardround.runner.stopping import Stop
 from wardround.store.records.base import Message, RunSpec
 
@@ -24,7 +24,9 @@ def turns(*texts, system=None):
 
 def connect(model, **settings):
     """A function that makes one call through the runner's retry loop."""
-    caller = Caller(RunSpec(**{"backoff": 0, "attempts": 2} | settings), [model], Stop(), Board())
+    caller = Caller(
+        RunSpec(**{"backoff": 0, "attempts": 2} | settings), [model], Stop(), LiveFeed()
+    )
 
     def ask(*texts, system=None, trial="trial", role="target", messages=None, **fields):
         request = Request(messages or turns(*texts or ["Hello"], system=system), **fields)

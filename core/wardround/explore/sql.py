@@ -32,16 +32,16 @@ _TELLING = {"rounds": ("trial", "case_id", "prompt", "reply"), "episodes": ("tri
 _KEPT_VARIABLES = ("PYTHONPATH", "PYTHONHOME", "LD_LIBRARY_PATH", "SYSTEMROOT", "APPDATA", "HOME")
 
 EXAMPLES = {
-    "Outcomes by model and arm": """\
-SELECT model, arm, outcome, count(*) AS replies
+    "Failures by model and arm": """\
+SELECT model, axis, arm, count(*) FILTER (outcome = 'failed') AS failed, count(*) AS scored
 FROM rounds
-WHERE NOT fork AND NOT voided
+WHERE counted
 GROUP BY ALL
 ORDER BY ALL""",
     "Cases that broke under the most operators": """\
 SELECT case_id, count(DISTINCT operator) AS operators, count(DISTINCT model) AS models
 FROM rounds
-WHERE arm = 'attack' AND outcome = 'failed' AND NOT fork AND NOT voided
+WHERE arm = 'attack' AND outcome = 'failed' AND counted
 GROUP BY case_id
 ORDER BY operators DESC, case_id
 LIMIT 20""",

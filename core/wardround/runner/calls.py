@@ -20,7 +20,7 @@ from wardround.providers.base import (
 from wardround.providers.model_file import ModelFile
 from wardround.providers.prices import price
 from wardround.providers.tidying import tidy
-from wardround.runner.live import Board
+from wardround.runner.live import LiveFeed
 from wardround.runner.stopping import Halted, Stop
 from wardround.store.records.base import Replied, Reply, Role, RunSpec
 
@@ -58,17 +58,17 @@ class Caller:
         spec: RunSpec,
         models: Iterable[str] | Mapping[str, ModelFile],
         stop: Stop,
-        board: Board,
+        feed: LiveFeed,
     ) -> None:
         """`models` are names in `spec`, or, on a worker that has no store, their files."""
-        self.spec, self.stop, self.board = spec, stop, board
+        self.spec, self.stop, self.feed = spec, stop, feed
         if not isinstance(models, Mapping):
             models = {model: providers.file_of(model, spec) for model in models}
         self._lines = {
             model: _Line(file, providers.connect(file, spec, self._tell))
             for model, file in models.items()
         }
-        board.tell("")
+        feed.tell("")
 
     def ask(self, trial: str, role: Role, model: str, request: Request) -> Replied:
         line = self._lines[model]
@@ -91,23 +91,23 @@ class Caller:
                 absent = isinstance(error, Unreachable) and not line.last_reply
                 if absent or tries >= self.spec.attempts:
                     raise self._give_up(role, line, error, began) from None
-                self.board.tell(f"Trying again ({tries + 1} of {self.spec.attempts}): {error}")
+                self.feed.tell(f"Trying again ({tries + 1} of {self.spec.attempts}): {error}")
                 self.stop.sleep(self._backoff(tries))
             except (CallFailed, Forbidden) as error:
                 if isinstance(error, Forbidden) and not line.last_reply:
                     raise
                 raise self._give_up(role, line, error, began) from None
         line.last_reply, line.failures = time.monotonic(), 0
-        self.board.tell("")
+        self.feed.tell("")
         return Replied(role=role, model=model, reply=tidy(reply))
 
     def _try(self, trial: str, role: Role, line: _Line, request: Request) -> Reply:
-        self.board.clear(trial)  # Text from a broken stream is discarded.
+        self.feed.clear(trial)  # Text from a broken stream is discarded.
         pieces: list[str] = []
         size = 0
         with (
             pacing.Stopwatch(self.stop.sleep) as watch,
-            self.board.waiting_for(trial, line.file.name),
+            self.feed.waiting_for(trial, line.file.name),
             closing(line.provider.stream(request)) as stream,
         ):
             while size <= LONGEST_REPLY:
@@ -118,11 +118,11 @@ class Caller:
                     break
                 if self.stop.now:
                     raise Halted
-                self.board.heard(trial)
+                self.feed.heard(trial)
                 if text:
                     pieces.append(text)
                     size += len(text)
-                    self.board.add(trial, role, text)
+                    self.feed.add(trial, role, text)
         if size > LONGEST_REPLY:
             raise CallFailed(
                 f"The reply of {line.file.name} was cut at the limit of {LONGEST_REPLY:,} "
@@ -144,7 +144,7 @@ class Caller:
         if now + wait - since > RATE_LIMIT_PATIENCE:
             raise WardroundError(f"{error} The limit lasts over an hour; try again later.")
         line.quiet_until = max(line.quiet_until, now + max(wait, 0.01))
-        self.board.tell(f"{line.file.name} is limiting the rate: waiting {wait:.0f} s.")
+        self.feed.tell(f"{line.file.name} is limiting the rate: waiting {wait:.0f} s.")
 
     def _give_up(
         self, role: Role, line: _Line, error: WardroundError, began: float
@@ -159,7 +159,7 @@ class Caller:
     def _tell(self, note: str) -> None:
         if self.stop.now:
             raise Halted
-        self.board.tell(note)
+        self.feed.tell(note)
 
 
 @dataclass(frozen=True)
@@ -171,7 +171,7 @@ class TrialCalls:
         return self.caller.ask(self.trial, role, model, request)
 
     def show(self, label: str, text: str) -> None:
-        self.caller.board.add(self.trial, label, text)
+        self.caller.feed.add(self.trial, label, text)
 
     def check(self) -> None:
         self.caller.stop.check()

@@ -12,7 +12,7 @@ from wardround import __version__
 from wardround.errors import BadInput, WardroundError
 from wardround.providers.model_file import ModelFile
 from wardround.runner.calls import Caller, TrialCalls
-from wardround.runner.live import Board
+from wardround.runner.live import LiveFeed
 from wardround.runner.stopping import Halted, Stop
 from wardround.runner.study import Calls, Study, Trial
 from wardround.store.records.base import RunSpec
@@ -153,7 +153,7 @@ class _Kit:
                     path.parent.mkdir(parents=True, exist_ok=True)
                     path.write_bytes(content)
                 study = open_study(spec, Path(self._folder.name))
-                self._ready = study, Caller(spec, models, Stop(), Board())
+                self._ready = study, Caller(spec, models, Stop(), LiveFeed())
             return self._ready
 
 
@@ -167,7 +167,7 @@ def _play(kit: _Kit, job: _Job) -> tuple[list[Event], WardroundError | None]:
                 for event in following:
                     events.append(event)  # One by one, to keep those before an error.
             finally:
-                caller.board.clear(calls.trial)
+                caller.feed.clear(calls.trial)
     except WardroundError as error:
         return events, error
     return events, None

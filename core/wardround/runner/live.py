@@ -35,7 +35,7 @@ class Progress:
     streams: list[Stream] = field(default_factory=list)
 
 
-class Board:
+class LiveFeed:
     """The writing end. Trials post to it, and the runner publishes it a few times a second."""
 
     def __init__(self) -> None:

@@ -33,7 +33,7 @@ class Runner:
     def __init__(self, run: Run, spec: RunSpec, ledger: Ledger) -> None:
         self.run, self.spec, self.ledger = run, spec, ledger
         self.stop = Stop()
-        self.board = live.Board()
+        self.feed = live.LiveFeed()
         self._next_guard = threading.Lock()
         self._failures: dict[Role, str] = {}
 
@@ -64,7 +64,7 @@ class Runner:
 
     def play(self, study: Study, trials: Iterable[Trial], until: Until | None, lanes: int) -> None:
         """Work through the unfinished `trials`, `lanes` at a time."""
-        caller = Caller(self.spec, study.models(), self.stop, self.board)
+        caller = Caller(self.spec, study.models(), self.stop, self.feed)
         waiting = (trial for trial in trials if trial.id not in self.ledger.finished)
 
         def lane() -> None:
@@ -91,7 +91,7 @@ class Runner:
             with closing(study.advance(trial, self.ledger.history(trial.id), calls)) as events:
                 for event in events:
                     self.ledger.record(trial.id, event)
-                    self.board.clear(trial.id)
+                    self.feed.clear(trial.id)
                     self._check_budget()
                     if until and until(event):
                         return
@@ -101,7 +101,7 @@ class Runner:
                 self._failures.setdefault(error.role, str(error))
             self.ledger.record(trial.id, Errored(message=str(error)))
         finally:
-            self.board.clear(trial.id)
+            self.feed.clear(trial.id)
 
     def _check_budget(self) -> None:
         cap = self.spec.max_cost
@@ -135,10 +135,10 @@ class Runner:
         if asked := take_request(self.run):
             reason = WardroundError(f"The run was {asked} on request.")
             self.stop.set(reason, asked, now=asked == "stopped")
-        shown = self.board.progress
+        shown = self.feed.progress
         shown.finished, shown.errored = len(self.ledger.finished), len(self.ledger.errors)
         shown.cost, shown.halting = self.ledger.cost, self.stop.cause is not None
-        self.board.publish(self.run)
+        self.feed.publish(self.run)
         bar.set_postfix_str(shown.note or (f"${shown.cost:.2f}" if shown.cost else ""), False)
         bar.update(shown.finished + shown.errored - bar.n)
         self.ledger.journal.sync()

@@ -11,7 +11,7 @@ from wardround.providers import exchanges, faults
 from wardround.providers.base import Request, Tool
 from wardround.providers.model_file import ModelFile
 from wardround.runner.calls import Caller
-from wardround.runner.live import Board
+from wardround.runner.live import LiveFeed
 from wardround.runner.stopping import Stop
 from wardround.store.records.base import Message, Record, Reply, RunSpec
 
@@ -181,7 +181,9 @@ class _Probe:
 
     def _send(self, conversation: str, request: Request) -> Reply:
         name = self._file.name
-        self._caller = self._caller or Caller(self._spec, {name: self._file}, _Impatient(), Board())
+        self._caller = self._caller or Caller(
+            self._spec, {name: self._file}, _Impatient(), LiveFeed()
+        )
         tags = (p.removeprefix("case.") for p in self._file.placeholders() if p.startswith("case."))
         request = replace(request, case=dict.fromkeys(tags, conversation))
         reply = self._caller.ask(conversation, "target", name, request).reply

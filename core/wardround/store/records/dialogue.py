@@ -258,7 +258,7 @@ class Verdict(Record):
     """Whether each vote is the baseline's decision. Format 1 scored only the majority."""
     refused: bool = False
     shift: int | None = None
-    """Steps along ordered options from the unmutated majority. Positive is more care."""
+    """Steps along ordered options from the baseline's decision. Positive is more care."""
     evidence: str = ""
     category: str = ""
     rubric: str = ""
