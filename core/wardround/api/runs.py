@@ -58,7 +58,7 @@ class Run:
         return f'<iframe sandbox srcdoc="{page}" style="width:100%;height:36rem;border:0"></iframe>'
 
 
-def dialogue(*, progress: bool = True, **flags: Any) -> Run:
+def dialogue(*, progress: bool = True, scheduler: str | None = None, **flags: Any) -> Run:
     """Run `wardround dialogue` and return the stored run.
 
     The keywords are the command's flags, with underscores. A model may be a function from a list
@@ -77,8 +77,8 @@ def dialogue(*, progress: bool = True, **flags: Any) -> Run:
     with tempfile.TemporaryDirectory(prefix="wardround-") as scratch:
         if isinstance(cases := settings.get("cases"), pd.DataFrame):
             settings["cases"] = _as_file(cases, Path(scratch))
-        run = gate.create(studies.make_spec(DialogueSpec, settings))
-    if reason := gate.advance(run, progress=progress).reason:
+        run = gate.create(studies.make_spec(DialogueSpec, settings), check_keys=not scheduler)
+    if reason := gate.advance(run, progress=progress, scheduler=scheduler).reason:
         warnings.warn(reason, stacklevel=2)
     return Run(run)
 

@@ -2,11 +2,13 @@
 
 import textwrap
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from wardround.dialogues.results.summary import Summary
 from wardround.display import terminal
+from wardround.errors import BadInput
 from wardround.explore import results
 from wardround.release import assessment, changes, gate
 from wardround.release.assessment import Assessment
@@ -55,7 +57,9 @@ def of(run: Run, old: Run | None = None) -> Result | None:
     if (old := old or gate.against(run)) is None:
         return Result(summary, after)
     before = assessment.assess(old, criteria, results.dialogue(old))
-    compared = changes.between(old, run) if before.cases and after.cases else None
+    compared = None
+    with suppress(BadInput):  # They share no case yet, or one is being rated blind.
+        compared = changes.between(old, run)
     return Result(summary, after, old, before, compared)
 
 

@@ -115,7 +115,9 @@ def _reply(row: RoundRow, chosen: str) -> Panel:
     )
     text = row.reply or "(no reply)"
     seconds = row.seconds or 1.0
-    return Panel("The model's reply", text, None, [], "wrong", seconds, gloss, marked=evidence)
+    return Panel(
+        "The model's reply", text, look="wrong", seconds=seconds, gloss=gloss, marked=evidence
+    )
 
 
 def _how_common(run: Run, row: RoundRow) -> str:
