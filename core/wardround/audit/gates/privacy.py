@@ -7,7 +7,10 @@ from typing import Any, Literal
 import joblib
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_curve
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 from wardround.audit.attacks.refitting import CannotRefit, own_labels, recipe_of, refit_and_predict
 from wardround.audit.attacks.surrogate import design
@@ -46,7 +49,7 @@ def private(audit: Audit) -> Private:
     scores: dict[Literal["loss", "rmia"], Floats] = {"loss": confidence}
 
     halves = _halves(pool, audit.policy.privacy.reference_models, generator)
-    kind, usual = _references(audit, pool, halves)
+    kind, usual = _references(audit, pool, halves, np.where(is_member, np.nan, confidence))
     notes = _limits(audit, kind)
     if kind != "none":
         # RMIA (Zarifzadeh, Liu and Shokri 2024) ranks a record by how much likelier the audited
@@ -116,7 +119,7 @@ def _strongest(areas: Sequence[Estimate]) -> Estimate:
 def _limits(audit: Audit, kind: ReferenceKind) -> list[str]:
     notes = []
     if kind == "stand_in":
-        notes.append("The model cannot be refitted, so boosted trees stood in as references.")
+        notes.append("The model cannot be refitted, so other models stood in, which may find less.")
     if isinstance(audit.subject.model.estimator, ServedModel):
         notes.append("The model is served, so its file was not searched for training rows.")
     return notes
@@ -189,8 +192,11 @@ def _halves(pool: Patients, count: int, generator: np.random.Generator) -> Flags
     return halves
 
 
-def _references(audit: Audit, pool: Patients, halves: Flags) -> tuple[ReferenceKind, Floats]:
-    """The confidence that each reference model has in each row of the pool."""
+def _references(
+    audit: Audit, pool: Patients, halves: Flags, on_strangers: Floats
+) -> tuple[ReferenceKind, Floats]:
+    """The confidence that each reference model has in each row of the pool. `on_strangers` is the
+    audited model's, with NaN for its members."""
     model = audit.subject.model
     try:
         return "refitted", _fit_all(
@@ -199,9 +205,21 @@ def _references(audit: Audit, pool: Patients, halves: Flags) -> tuple[ReferenceK
     except CannotRefit:
         pass
     plain = Patients(design(pool.x, audit.subject.numeric), pool.y)
-    trees = HistGradientBoostingClassifier(early_stopping=False)
-    stand_in = Classifier(trees, (Feature(""),) * plain.x.shape[1], outputs=model.outputs)
+    columns = (Feature(""),) * plain.x.shape[1]
+    kinds = (
+        make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000)),
+        HistGradientBoostingClassifier(early_stopping=False),
+    )
+
+    def unlikeness(stand_in: Classifier) -> float:
+        """On the patients whom neither it nor the audited model saw."""
+        _, theirs = _fit_one(0, stand_in, plain, pool.y, halves[0], audit.seed)
+        return float(np.nansum(np.abs(theirs - on_strangers)[~halves[0]]))
+
     try:
+        stand_in = min(
+            (Classifier(k, columns, outputs=model.outputs) for k in kinds), key=unlikeness
+        )
         return "stand_in", _fit_all(audit, stand_in, plain, pool.y, halves)
     except CannotRefit:  # Too few patients of one class.
         return "none", np.empty((0, len(pool)))

@@ -57,7 +57,7 @@ def patients(answers: Answers) -> None:
             "audit-test",
             help="With this, every row of the first table is a training row.",
         )
-    st.caption("The files stay on the machine that runs Wardround. The run keeps a copy.")
+    st.caption("The run keeps a copy. Rows go nowhere else, except to a server that you name.")
     answers.give("train" if test else "data", table and str(table), "Upload the patients.")
     if table is None:
         return
