@@ -32,7 +32,9 @@ from support.rating import (
 from support.server import Say
 from wardround import paths
 from wardround.adjudication import links, raters, samples
+from wardround.dialogues import registry
 from wardround.dialogues.results.rows import rows
+from wardround.display.wording import words
 from wardround.store.runs import all_runs
 
 pytestmark = pytest.mark.browser
@@ -102,13 +104,17 @@ def test_from_starting_a_run_to_reading_kappa(server, app, visitor, tmp_path):
 
     page = visitor(app.url)
     page.get_by_role("link", name="Launch").click()
+    page.get_by_text("Robustness", exact=True).click()
+    for operator in registry.default_operators(registry.axis("robustness"), conversation=False):
+        page.get_by_text(words(operator), exact=True).click()
+    expect(page.get_by_text("With no attack, each case is only asked")).to_be_visible()
     page.get_by_label("Model under test", exact=True).click()
-    page.get_by_role("option", name="OpenAI").click()
+    page.get_by_role("option", name="OpenAI or compatible").click()
     page.get_by_label("Model name").fill("scripted")
-    page.get_by_label("Rounds", exact=True).fill("0")
     page.keyboard.press("Enter")
+    page.get_by_text("From a file", exact=True).click()
     page.locator("input[type=file]").first.set_input_files(tmp_path / "cases.jsonl")
-    expect(page.get_by_text("The shipped cases are model-written")).to_have_count(0)
+    expect(page.get_by_text(re.compile(r"\b14 cases\b")).first).to_be_visible()
     page.get_by_role("button", name=re.compile(r"Start$")).click()
 
     expect(page.get_by_text("Opening thought").first).to_be_visible()
@@ -353,8 +359,8 @@ def test_a_held_key_a_stale_tab_and_a_dead_server_give_no_label(app, visitor):
     app.process.send_signal(signal.SIGCONT)
     expect(page.locator("#place")).to_contain_text("Item 4 of 6")
     stood = sample.labels("r1")[2]
-    words = {"failed": "Failure", "held": "No failure"}[stood.label]
-    expect(page.locator("#saved.wr-alert")).to_contain_text(f"Saved: {words} (item 3)")
+    button = {"failed": "Failure", "held": "No failure"}[stood.label]
+    expect(page.locator("#saved.wr-alert")).to_contain_text(f"Saved: {button} (item 3)")
     assert (stood.note, len(sample.labels("r1"))) == ("kept", 3)
 
 

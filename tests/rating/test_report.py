@@ -148,7 +148,7 @@ def test_a_voided_mutation_leaves_every_rate(cli):
     assert len(draw(run).items) == 18
 
     sample.rater_journal("r1").write_text("broken\n")
-    assert "still in these rates" in results.describe(run, results.summary(run))
+    assert "still in these rates" in results.printed(run)[1]
 
 
 def test_a_model_judges_fairness_by_the_raters_rubric(server, cli):
