@@ -150,7 +150,9 @@ def test_a_boosted_pipeline_on_real_icu_stays(cli, shared_file, tmp_path):
     gates, test = found["strict"]["gates"], stays[9600:]
     caught = ((model.predict_proba(test.iloc[:, :-1])[:, 1] > 0.2) & test["died_in_hospital"]).sum()
     assert gates["useful"]["sensitivity"]["count"] == caught
-    assert [gates[name]["status"] for name in ("useful", "private")] == ["pass", "pass"]
+    assert gates["useful"]["status"] == "pass"
+    # Overall and among survivors it leaks little, which once hid the leak among those who died.
+    assert [check["status"] for check in gates["private"]["checks"]] == ["pass", "pass", "fail"]
     assert gates["robust"]["method"] == "exact_trees"
     assert [rule["name"] for rule in found["columns"] if rule["frozen"]] == [
         "age",
