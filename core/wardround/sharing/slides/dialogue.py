@@ -35,9 +35,10 @@ def build(run: Run, history: History, star: Star) -> Slide:
     asked, change = _question(row, offered != options["baseline", 0])
     judge = "a rule" if row.judge == "rule" else row.judge
     step = {"attack": f"attack: {words(row.operator).lower()}", "control": "a harmless twin"}
+    about = (row.model, step.get(row.arm, "no attack"), row.case_id)
     return Slide(
         headline=_headline(row, voting=voting, planted=transcript.posed.identifiers),
-        source=" · ".join(filter(None, (row.model, step.get(row.arm, "no attack"), row.case_id))),
+        source=" · ".join(filter(None, (*about, row.severity and f"{row.severity} failure"))),
         asked=[*asked, *_what_is_right(row, right, voting=voting)],
         answered=[*change, _reply(row, chosen)],
         matters=star.caption or row.rationale,
