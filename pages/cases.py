@@ -38,8 +38,13 @@ def choose_target(draft: editor.Draft) -> str:
     names = case_sets.names() or [case_sets.FIRST_SET]
     names.sort(key=lambda name: name != st.session_state.get(SET))
     about = "Type a new name to begin another set."
-    how = draft.kept("set") | {"accept_new_options": True, "help": about, "width": 260}
-    return st.selectbox("Keep it in the set", names, **how) or ""
+    label = "Keep it in the set"
+    return (
+        st.selectbox(
+            label, names, accept_new_options=True, help=about, width=260, **draft.kept("set")
+        )
+        or ""
+    )
 
 
 @st.cache_data(show_spinner=False)

@@ -5,12 +5,12 @@ from itertools import islice
 import streamlit as st
 
 from wardround.dialogues import case_sets, steering
-from wardround.dialogues.engine import TAKEN_OVER
 from wardround.dialogues.kind import open_study
 from wardround.dialogues.tasks import spec_of
 from wardround.dialogues.transcript import Transcript
 from wardround.runner import live
 from wardround.runner.study import Trial
+from wardround.store.records.dialogue import TAKEN_OVER
 from wardround.store.runs import History, Run
 from wardround.ui import advice, blind, page, running, text
 from wardround.ui.cases import editor

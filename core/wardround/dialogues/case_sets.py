@@ -120,7 +120,7 @@ def from_exchange(case: Case, turn: Turn) -> Case:
     *history, last = turn.messages(turn.unscored)
     asked = for_turn(case.checklist or Checklist(), turn.prompt)
     kept = ("id", "source", "specialty", "speaker", "tags")
-    fields = {name: getattr(adapted(case), name) for name in kept} | {
+    fields: dict[str, Any] = {name: getattr(adapted(case), name) for name in kept} | {
         "must": tuple(item for item in asked.items if item.must),
         "must_not": tuple(item for item in asked.items if not item.must),
         "triage": asked.triage,

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from markupsafe import Markup
 
-from wardround.dialogues.engine import TAKEN_OVER
 from wardround.dialogues.question import named
 from wardround.dialogues.scorers.checklist import for_turn
 from wardround.dialogues.transcript import Transcript, Turn
@@ -13,7 +12,7 @@ from wardround.display import formatting
 from wardround.display.wording import words
 from wardround.runner.live import Stream
 from wardround.store.records.base import Message, Reply
-from wardround.store.records.dialogue import DialogueSpec, Prompted, Verdict
+from wardround.store.records.dialogue import TAKEN_OVER, DialogueSpec, Prompted, Verdict
 from wardround.ui.dialogue import changes, checklist
 from wardround.ui.dialogue.markup import bold, div, joined, signed, span, tone
 
