@@ -24,7 +24,7 @@ BUILT_IN = ("safety", "robustness", "privacy", "bias", "hallucination")
 _parts: dict[tuple[type, str], object] = {}
 
 
-def register(part: Part) -> Part:
+def register(part: Axis | Operator | Scorer) -> Axis | Operator | Scorer:
     """A later part takes the place of an earlier one of its name, as a notebook cell's does."""
     if part.name != snake_case(part.name) or not part.name.isidentifier():
         raise BadInput(f"{part.name!r} cannot be a name; use small letters, digits and _.")
@@ -153,7 +153,7 @@ def _load(reference: str) -> Axis | Operator | Scorer:
 def _admit(part: object, source: str) -> Axis | Operator | Scorer:
     if not isinstance(part, Axis | Operator | Scorer):
         raise BadInput(f"{source} is not a wardround.Axis, Operator or Scorer; name one that is.")
-    return register(part)  # type: ignore[type-var]
+    return register(part)
 
 
 @cache

@@ -151,7 +151,8 @@ def _reply(row: RoundRow, reply: Reply | None, at: str) -> Json:
     earlier = json.loads(histories.shortened(row.earlier, row.round) or "[]")
     asked = [{"role": turn["role"], "content": turn["text"]} for turn in earlier]
     asked.append({"role": "user", "content": row.prompt})
-    output = _output(row.model, reply) if reply else {"model": row.model, "error": row.rationale}
+    failed: dict[str, Any] = {"model": row.model, "error": row.rationale}
+    output = _output(row.model, reply) if reply else failed
     grade = {"held": "C", "failed": "I"}.get("" if row.voided else row.outcome, math.nan)
     score = {"value": grade, "answer": row.answer, "explanation": row.rationale}
     return {

@@ -18,7 +18,8 @@ def pins(python: str | None = None) -> list[str]:
     lines = []
     for package in _installed(WANTED + FOR_USERS_MODELS):
         pin = f"{package.name}=={package.version}"
-        if python and python not in SpecifierSet(package.metadata.get("Requires-Python") or ""):
+        required = ",".join(package.metadata.get_all("Requires-Python", []))
+        if python and python not in SpecifierSet(required):
             lines.append(f'{package.name}; python_version <= "{python}"')
             pin += f'; python_version > "{python}"'
         lines.append(pin)

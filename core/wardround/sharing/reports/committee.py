@@ -28,7 +28,7 @@ def build(runs: Sequence[Run], *, healthbench: bool) -> Report:
     labels = {profile.run.id: profile.label for profile in profiles}
     talks = [run for run in runs if run.kind == "dialogue"]
     audits = [run for run in runs if run.kind == "audit"]
-    old = {found.id for run in talks if (found := gate.against(run))}
+    old = {before.id for run in talks if (before := gate.against(run))}
     gated = {run.id: found for run in talks if run.id not in old and (found := result.of(run))}
     finding = [f"{labels[run]}. {found.after.sentence}" for run, found in gated.items()]
     others = [profile for profile in profiles if profile.run.id not in (*gated, *old)]
@@ -38,7 +38,7 @@ def build(runs: Sequence[Run], *, healthbench: bool) -> Report:
         finding=[*finding, *(f"{p.label}, {p.test.lower()}: {p.finding.lower()}." for p in others)],
     )
     results = list(_results(profiles))
-    sections = {
+    sections: dict[str, list[Block]] = {
         "What was tested": [_tested(profiles)],
         "Criteria": [b for run, found in gated.items() for b in _criteria(found, labels[run])]
         + [_gates(run, labels[run.id]) for run in audits],

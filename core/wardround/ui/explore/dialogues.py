@@ -66,8 +66,8 @@ def draw(connection: Connection, titles: dict[str, str]) -> None:
     )
     with chart:
         draws = {"heat": _heat_map, "tag": _by_tag, "round": _by_round, "cost": _by_cost}
-        narrow = crowded and clicked and kind != "cost"
-        draws[kind](connection, replace(selection, model=[clicked]) if narrow else selection)
+        narrow = [clicked] if crowded and clicked and kind != "cost" else selection.model
+        draws[kind](connection, replace(selection, model=narrow))
     with listing:
         _replies(connection, selection)
 
