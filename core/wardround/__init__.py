@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from wardround.dialogues.parts import Axis, Operator, Scorer
     from wardround.errors import BadInput, WardroundError
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Axis",
     "BadInput",
