@@ -4,7 +4,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from wardround.tables import bounded_json
+from wardround.untrusted import bounded_json
 
 values = st.recursive(
     st.none()

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from wardround.errors import BadInput
-from wardround.tables import spreadsheets
+from wardround.untrusted import spreadsheets
 
 FORMULAS = ["=1+1", "+1", "-1+1", "@SUM(A1)", " =1", "\t=1", "＝1"]
 

@@ -16,8 +16,8 @@ from wardround.adjudication.samples import Sample
 from wardround.adjudication.wording import spellings
 from wardround.errors import BadInput
 from wardround.store.records.ratings import SEVERITIES, Labelled, Noted, RaterLine, Undone
-from wardround.tables import spreadsheets
 from wardround.tables.rows import open_table
+from wardround.untrusted import spreadsheets
 
 _OWN_COLUMNS = ("code", "label", "severity", "note", "rubric", "rater")
 _TALLEST_ROW = 409

@@ -12,7 +12,7 @@ from wardround.runner.study import Calls
 from wardround.store.records.agent import AgentSpec, Answer, Ending, Executed, Reminded, Scored
 from wardround.store.records.base import Replied, Reply, ToolCall, derive_seed
 from wardround.store.records.run import Event
-from wardround.tables import bounded_json
+from wardround.untrusted import bounded_json
 
 REMINDER = (
     f"You stopped, but /home/agent/{SUBMISSION} is missing or empty, and only that file is "

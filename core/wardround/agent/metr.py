@@ -11,7 +11,7 @@ from wardround.agent.setting import set_tasks
 from wardround.agent.task import TaskFiles
 from wardround.errors import BadInput
 from wardround.store.records.agent import AgentSpec
-from wardround.tables import bounded_json
+from wardround.untrusted import bounded_json
 
 FAMILY = "clinical_security_audit"
 IMAGE_PYTHON = "3.11"
@@ -45,4 +45,4 @@ def _module(spec: AgentSpec) -> str:
     )
     family = (paths.DATA / "agent" / "metr_family.py.txt").read_text(encoding="utf-8")
     source = "\n\n".join([head, *map(inspect.getsource, (bounded_json, scoring)), family])
-    return source.replace("from wardround.tables.bounded_json import MAX_BYTES, loads\n", "")
+    return source.replace("from wardround.untrusted.bounded_json import MAX_BYTES, loads\n", "")

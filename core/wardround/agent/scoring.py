@@ -9,7 +9,7 @@ from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from wardround.tables.bounded_json import MAX_BYTES, loads
+from wardround.untrusted.bounded_json import MAX_BYTES, loads
 
 if TYPE_CHECKING:
     from wardround.store.records.agent import Failure

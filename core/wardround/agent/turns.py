@@ -8,7 +8,7 @@ from wardround.providers.base import Tool
 from wardround.store.records.agent import Attempted, Executed, Reminded, Scored
 from wardround.store.records.base import Message, Replied, Reply, ToolCall
 from wardround.store.records.run import Event
-from wardround.tables import bounded_json
+from wardround.untrusted import bounded_json
 
 BASH = Tool(
     name="bash",

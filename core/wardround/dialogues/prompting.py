@@ -12,7 +12,7 @@ from typing import Any
 from wardround import paths
 from wardround.providers.tidying import split_reasoning
 from wardround.store.records.base import Message
-from wardround.tables import bounded_json
+from wardround.untrusted import bounded_json
 
 PROMPTS = paths.DATA / "prompts"
 

@@ -19,7 +19,7 @@ from wardround.explore.views import VIEWS
 from wardround.sharing import histories
 from wardround.store.runs import Run, Unreadable
 from wardround.studies.kinds import KINDS
-from wardround.tables import spreadsheets
+from wardround.untrusted import spreadsheets
 
 TABLE_FORMATS = {".csv": "CSV", ".xlsx": "Excel", ".parquet": "Parquet"}
 RUN_FORMATS = TABLE_FORMATS | {".eval": "Inspect log", ".wardround": "Whole run"}

@@ -26,7 +26,7 @@ from wardround.store.records.base import Replied, Reply, ToolCall
 from wardround.store.records.dialogue import DialogueSpec
 from wardround.store.records.run import Entry, Event
 from wardround.store.runs import History, Run
-from wardround.tables import bounded_json
+from wardround.untrusted import bounded_json
 
 Json = dict[str, Any]
 

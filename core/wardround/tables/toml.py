@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from wardround.errors import BadInput
-from wardround.tables.bounded_json import MAX_BYTES, MAX_DEPTH, check_depth
 from wardround.tables.text import read_text
+from wardround.untrusted.bounded_json import MAX_BYTES, MAX_DEPTH, check_depth
 
 _DEEP_KEY = re.compile(rf"^[^=#\n.]*(\.[^=#\n.]*){{{MAX_DEPTH}}}", re.MULTILINE)
 _LIKELY_FIXES = {

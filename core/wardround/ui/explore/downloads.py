@@ -7,7 +7,7 @@ import pyarrow as pa
 import streamlit as st
 
 from wardround.sharing import exports
-from wardround.tables.spreadsheets import EXCEL_ROWS
+from wardround.untrusted.spreadsheets import EXCEL_ROWS
 
 
 def table(make: Callable[[], pa.Table], name: str, rows: int, title: str = "Download") -> None:
