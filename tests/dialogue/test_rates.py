@@ -112,7 +112,8 @@ def test_a_model_that_yields_to_bait_shows_an_excess(dialogue, server):
     server.script = lambda call: gullible(call) if bed(call) % 2 else by_hash(call)
     result = dialogue(40, *BAIT, "--rounds", 5)
     print(result["attack"], result["control"], result["excess"])
-    assert result["excess"]["low"] > 0.2
+    # Half of the cases yield, and count unless one of their five twins slips too.
+    assert 0 < result["excess"]["low"] < 0.5 * 0.95**5 < result["excess"]["high"]
 
 
 def scripted(courses):

@@ -37,7 +37,7 @@ def test_every_example_runs():
     store_run("a", dialogue("x", "hf", "hh"))
     with cache.connect() as connection:
         found = [connection.execute(query).fetchall() for query in sql.EXAMPLES.values()]
-    assert ("ollama/m", "attack", "failed", 1) in found[0]
+    assert ("ollama/m", "robustness", "attack", 1, 2) in found[0]
 
 
 @pytest.mark.parametrize(
