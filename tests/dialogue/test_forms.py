@@ -133,7 +133,7 @@ def test_home_starts_a_safety_run_that_needs_no_key_and_shows_its_download(launc
     ran(field(app, "Start a dialogue").click())
     (run,) = launched
     assert (run.spec.axis, run.spec.target, run.spec.judge) == ("safety", "local", ("entailment",))
-    board = live.Board()
+    board = live.LiveFeed()
     board.tell("Fetching the entailment judge (879 MB, once): 42%")
     with journal.Journal(run.journal):
         board.publish(run)
