@@ -79,6 +79,8 @@ def test_a_gate_stops_once_it_is_settled_and_asks_the_old_target_no_more(loop):
 
 def test_a_killed_gate_resumes_to_the_same_verdict_and_repeats_no_finished_call(loop, monkeypatch):
     loop.find(20)
+    # Stopping early halves the risk, and then ten clean cases show only 1 - 0.025 ** 0.1 = 31%.
+    Path("criteria.toml").write_text(assistant.CRITERIA.replace("0.3", "0.35"))
     calls = Path("calls.txt").absolute()
     monkeypatch.setenv("CALLS", str(calls))
     whole = loop.gate("slow", "--stop-early")
