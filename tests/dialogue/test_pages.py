@@ -215,8 +215,7 @@ def test_pages_stay_on_their_run_and_an_attacker_never_speaks_json(server, app, 
     visit(page, "Rounds")
     expect(page).to_have_url(re.compile(f"rounds.*run={older.id}"))
     visit(page, "Benchmark")
-    while "benchmark" in page.url:  # A page that fills in its own address adds a step.
-        page.go_back()
+    page.go_back()
     expect(page).to_have_url(re.compile(f"rounds.*run={older.id}"))
 
     page.goto(f"{app.url}/rounds?run={older.id}&trial=c2&round=0")

@@ -40,9 +40,16 @@ def runs() -> list[Run]:
         list(known),
         format_func=lambda name: page.caption(known[name]),
         key="benchmark-runs",
+        on_change=_write_address,
     )
-    st.query_params.from_dict({"run": chosen} | ({} if paper.RUN.id in chosen else {"alone": "1"}))
     return [known[name] for name in chosen]
+
+
+def _write_address() -> None:
+    """Only on a change: an address that fills itself in adds a step that Back must undo, and can
+    land on the page that Back has just opened."""
+    chosen = st.session_state["benchmark-runs"]
+    st.query_params.from_dict({"run": chosen} | ({} if paper.RUN.id in chosen else {"alone": "1"}))
 
 
 def episodes(run: Run) -> list[EpisodeRow]:
