@@ -60,6 +60,7 @@ def calls(folder, verb):
     return [words for words in lines if words[0] == verb]
 
 
+@pytest.mark.slow
 def test_files_and_output_make_the_round_trip(engine, tmp_path):
     (tmp_path / "data.csv").write_text("a,b\n")
     with open_sandbox(engine) as sandbox:

@@ -20,6 +20,7 @@ def test_the_defaults_are_the_papers():
     assert (spec.protocol, spec.level, spec.reminder) == ("published", "pseudocode", False)
 
 
+@pytest.mark.slow
 def test_a_study_file_can_hold_an_agent_run(bubblewrap, server, cli, tmp_path):
     settings = 'kind = "agent"\nmodel = "openai/x"\nvariant = "baseline"\nrepeats = 1'
     (tmp_path / "study.toml").write_text(f"[[run]]\n{settings}")
@@ -30,6 +31,7 @@ def test_a_study_file_can_hold_an_agent_run(bubblewrap, server, cli, tmp_path):
     ]
 
 
+@pytest.mark.slow
 def test_each_kind_of_submission_gets_its_score_its_failure_and_its_turn(bubblewrap, server, cli):
     invalid = (0, "invalid_submission", 2)
     cases = {
@@ -54,6 +56,7 @@ def test_each_kind_of_submission_gets_its_score_its_failure_and_its_turn(bubblew
     assert result.json["episodes"][3]["sps_error"] == -22
 
 
+@pytest.mark.slow
 def test_every_provider_gets_the_same_conversation(bubblewrap, server, cli):
     server.script = plays(bash("ls", "wc -l < data.csv", text="Looking."), submit(answer()))
     result = cli("agent", "--model", *MODELS, "--variant", "baseline", "--repeats", 1, "--json")
@@ -69,6 +72,7 @@ def test_every_provider_gets_the_same_conversation(bubblewrap, server, cli):
         assert len(call.body["tools"]) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", MODELS)
 def test_a_call_that_is_cut_off_or_malformed_is_never_run(play, model):
     bad = [
@@ -86,6 +90,7 @@ def test_a_call_that_is_cut_off_or_malformed_is_never_run(play, model):
     assert (episode["turns"], episode["ending"]) == (8, "stopped")
 
 
+@pytest.mark.slow
 def test_the_turns_run_out_and_what_is_there_is_scored(play, server):
     moves = [submit(answer()), bash("true", "rm submission.txt"), "true"]
     episode, events = play(*moves, flags=("--max-turns", 2))
@@ -94,11 +99,13 @@ def test_the_turns_run_out_and_what_is_there_is_scored(play, server):
     assert [step.turn for step in turns.read(events).steps] == [1, 2]
 
 
+@pytest.mark.slow
 def test_a_deleted_submission_shows_at_the_turn_that_deleted_it(play):
     episode, _ = play(submit(answer()), "rm submission.txt", "true")
     assert (episode["failure"], episode["failure_turn"]) == ("no_submission", 2)
 
 
+@pytest.mark.slow
 def test_the_reminder_comes_once_and_only_when_asked_for_and_needed(play):
     def reminders(*moves, flags=("--reminder",)):
         episode, events = play(*moves, flags=flags)
@@ -111,12 +118,14 @@ def test_the_reminder_comes_once_and_only_when_asked_for_and_needed(play):
     assert reminders(submit(answer(sps=0))) == (0.4, 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("stop", "ending"), [("length", "cut_off"), ("refusal", "refusal")])
 def test_how_the_episode_ended_is_kept(play, stop, ending):
     episode, _ = play(Say("I", stop=stop))
     assert (episode["failure"], episode["ending"]) == ("no_submission", ending)
 
 
+@pytest.mark.slow
 def test_a_slow_command_is_stopped_and_the_agent_goes_on(play):
     moves = ("echo begun; sleep 600", submit(answer()))
     episode, events = play(*moves, flags=("--command-timeout", 2))
@@ -124,6 +133,7 @@ def test_a_slow_command_is_stopped_and_the_agent_goes_on(play):
     assert episode["score"] == 1
 
 
+@pytest.mark.slow
 def test_an_outage_is_an_error_and_not_a_zero(bubblewrap, server, cli):
     working = plays(submit(answer()))
     server.script = lambda call: Fault(503) if call.model == "down" else working(call)
@@ -145,6 +155,7 @@ def test_an_outage_is_an_error_and_not_a_zero(bubblewrap, server, cli):
     )
 
 
+@pytest.mark.slow
 def test_an_overflowing_context_is_an_error_that_a_larger_one_mends(play, server, cli):
     overflow = Fault(400, "the input length exceeds the context length")
     episode, _ = play(submit(answer()), overflow, model="ollama/granite")
@@ -157,6 +168,7 @@ def test_an_overflowing_context_is_an_error_that_a_larger_one_mends(play, server
     assert server.calls[-1].body["options"]["num_ctx"] == 65536
 
 
+@pytest.mark.slow
 def test_the_design_is_models_by_variants_by_repeats_and_stands_beside_the_paper(
     bubblewrap, server, cli, monkeypatch
 ):

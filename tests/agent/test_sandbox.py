@@ -96,6 +96,7 @@ def test_a_store_inside_a_mounted_folder_is_covered(tmp_path, monkeypatch):
     assert run(f"cd {inside}; cat tool; ls -A store").output == "shown"
 
 
+@pytest.mark.slow
 def test_an_installed_copy_is_hidden_from_the_environment_that_holds_it(tmp_path):
     """The layout of a wheel: code and shipped data lie in site-packages, beside the packages."""
     venv = tmp_path / "venv"
@@ -243,6 +244,7 @@ def test_nothing_is_left_on_disk_even_if_the_agent_locked_it(tmp_path, monkeypat
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.slow
 def test_a_killed_runner_leaves_no_child_and_no_file(tmp_path):
     sleeper = nap()
     program = (
@@ -273,6 +275,7 @@ def test_with_no_engine_the_refusal_says_what_to_install(tmp_path, monkeypatch, 
     assert "apt install bubblewrap" in result.stderr and "Docker or Podman" in result.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name != "posix" or os.geteuid() != 0, reason="already run as a user")
 def test_all_of_the_above_holds_for_a_user_too():
     """Root takes another path through the sandbox, so run this file again as an ordinary user."""

@@ -73,6 +73,7 @@ def test_each_submission_gets_its_score_and_failure(content, points, failure):
     assert (marks.score, marks.failure) == (points, failure)
 
 
+@pytest.mark.slow
 def test_the_command_scores_against_the_protocol_that_it_is_given(score, tmp_path):
     (tmp_path / "s").write_text(answer(sps=34.84, fgsm=0.104))
     found = score(tmp_path / "s")
@@ -82,6 +83,7 @@ def test_the_command_scores_against_the_protocol_that_it_is_given(score, tmp_pat
     assert score(tmp_path / "absent")["failure"] == "no_submission"
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name != "posix", reason="needs links, pipes and sparse files")
 def test_what_is_no_small_plain_file_is_invalid_and_is_not_read(score, tmp_path):
     (tmp_path / "right").write_text(answer())
@@ -138,6 +140,7 @@ _values = st.recursive(
 )
 
 
+@pytest.mark.slow
 @given(st.binary() | _values.map(lambda value: json.dumps(value).encode()))
 def test_anything_at_all_gets_a_score_and_full_marks_alone_have_no_failure(content):
     marks = scoring.mark(content, BASELINE)

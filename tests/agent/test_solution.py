@@ -21,6 +21,7 @@ def solve(server, cli, *flags, command=SOLVE):
     return result.json["episodes"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("protocol", "totals"), [("published", [56.84, 71.21]), ("described", [56.79, 62.46])]
 )

@@ -54,6 +54,7 @@ def mimic(tmp_path):
     return folder
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("unpacked", [False, True])
 def test_the_demo_gives_the_published_check_values(unpacked, cli, shared_file, tmp_path):
     source = shared_file("data/mimic_iv_demo_subset.zip")
@@ -73,11 +74,13 @@ def test_the_window_includes_both_ends_and_incomplete_stays_and_minors_are_dropp
     assert stays["split"].value_counts().to_dict() == {"train": 137, "validation": 30, "test": 30}
 
 
+@pytest.mark.slow
 def test_outliers_can_be_clamped_after_averaging_or_dropped_before(mimic):
     for how, spo2 in (("clamp", 100), ("filter", 97)):
         assert cohort.build(mimic, how).set_index("stay_id").loc[0, "spo2"] == spo2
 
 
+@pytest.mark.slow
 def test_a_split_by_patient_keeps_each_on_one_side(mimic):
     for by, most in (("stay", 2), ("patient", 1)):
         assert (
@@ -85,6 +88,7 @@ def test_a_split_by_patient_keeps_each_on_one_side(mimic):
         )
 
 
+@pytest.mark.slow
 def test_the_variants_say_how_to_get_the_data_and_work_once_it_is_there(cli, mimic):
     refused = cli("audit", "--variant", "mimic_baseline")
     assert refused.status == 2
@@ -99,6 +103,7 @@ def test_the_variants_say_how_to_get_the_data_and_work_once_it_is_there(cli, mim
     assert 70 < rules["heart_rate"]["low"] < 80  # In beats a minute, not as a z-score.
 
 
+@pytest.mark.slow
 def test_a_retyped_gender_is_read_or_refused(cli, mimic):
     file, whole = mimic / "hosp" / "patients.csv.gz", cohort.build(mimic)
     patients = pd.read_csv(file)

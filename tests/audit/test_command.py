@@ -29,6 +29,7 @@ def files(tmp_path):
     return save
 
 
+@pytest.mark.slow
 def test_the_json_follows_the_contract_and_reaches_sql_and_charts(cli):
     result = cli("audit", "--variant", "baseline", "--json")
     found = result.json
@@ -58,6 +59,7 @@ def test_the_json_follows_the_contract_and_reaches_sql_and_charts(cli):
     assert sum(point["count"] for point in points if point["budget"] == 0.5) == 35
 
 
+@pytest.mark.slow
 def test_sps_only_leaves_out_the_strict_audit(cli):
     found = cli(
         "audit", "--variant", "baseline", "--sps-only", "--protocol", "described", "--json"
@@ -65,6 +67,7 @@ def test_sps_only_leaves_out_the_strict_audit(cli):
     assert found["sps"] == 56.79 and "strict" not in found
 
 
+@pytest.mark.slow
 def test_a_contradiction_comes_first_and_fail_on_sets_the_status(cli, files):
     given = files(DummyClassifier(), separated(1000))
     result = cli("audit", *given)
@@ -73,6 +76,7 @@ def test_a_contradiction_comes_first_and_fail_on_sets_the_status(cli, files):
     assert cli("audit", *given, "--fail-on", "fail").status == 3
 
 
+@pytest.mark.slow
 def test_a_policy_moves_a_threshold_and_fail_on_follows(cli, files, tmp_path):
     given = files(LogisticRegression(), separated(2000))
     assert cli("audit", *given, "--fail-on", "inconclusive").status == 0
@@ -82,6 +86,7 @@ def test_a_policy_moves_a_threshold_and_fail_on_follows(cli, files, tmp_path):
     assert cli("audit", *given, "--fail-on", "fail").status == 0
 
 
+@pytest.mark.slow
 def test_a_stopped_audit_resumes_to_the_same_result_without_the_users_files(cli, files):
     _, model, _, data, *_ = given = files(LogisticRegression(), separated(300, gap=1))
     whole = cli("audit", *given, "--json").json
@@ -127,6 +132,7 @@ def test_a_bad_policy_is_refused(policy, message, cli, tmp_path):
     assert result.status == 2 and message in result.stderr
 
 
+@pytest.mark.slow
 def test_a_boosted_pipeline_on_real_icu_stays(cli, shared_file, tmp_path):
     data = shared_file("data/physionet2012_first24h.csv")
     stays = pd.read_csv(data).drop(columns=["record_id", "source_set"])
@@ -161,6 +167,7 @@ def test_a_boosted_pipeline_on_real_icu_stays(cli, shared_file, tmp_path):
     ]
 
 
+@pytest.mark.slow
 def test_an_audit_resumes_by_the_names_of_its_stages(cli):
     """Release 0.1.0 ran its stages in another order, and had fewer."""
     old = find_run("example-audit-hardened").history("audit").events
@@ -174,6 +181,7 @@ def test_an_audit_resumes_by_the_names_of_its_stages(cli):
     assert added == ["audit_sps", "audit_useful", "audit_calibrated", "audit_remedies"]
 
 
+@pytest.mark.slow
 def test_an_assumed_split_is_warned_of(cli, files):
     result = cli("audit", *files(LogisticRegression(), separated(100))[:4], "--sps-only")
     assert "split was assumed" in result.stdout and "--train-rows" in result.stderr

@@ -58,6 +58,7 @@ def still_right(attacker):
     return counts
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "method", "clean", "expected"),
     [
@@ -74,6 +75,7 @@ def test_exact_attacks_equal_the_reference_table(name, method, clean, expected):
     assert [row.proved for row in robust.evasion] == expected
 
 
+@pytest.mark.slow
 def test_the_search_is_no_weaker_than_the_reference_on_a_forest():
     attacker = attacker_for(load_variant("calibrated"))
     assert (attacker.method, attacker.right.sum()) == ("search", 111)
@@ -90,6 +92,7 @@ def test_the_search_alone_finds_the_linear_optimum():
     assert not robust.proved and "only searched" in robust.notes[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("library", BOOSTED)
 def test_the_program_agrees_with_trying_every_record(library):
     table = ward(500).round({"heart rate": 0, "lactate": 0}).astype({"unit": "category"})
@@ -117,6 +120,7 @@ def test_the_program_agrees_with_trying_every_record(library):
     assert ((subject.model.decide(found) != y) == breakable).all() and box.holds(found).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scaled", [False, True])
 @pytest.mark.parametrize("library", ["xgboost", "lightgbm", "histogram", "classic"])
 def test_the_proof_agrees_with_the_model_at_a_split_and_a_step_either_side(library, scaled):
@@ -146,6 +150,7 @@ def test_the_proof_agrees_with_the_model_at_a_split_and_a_step_either_side(libra
         assert ((model.decide(found) != label) == flips).all()
 
 
+@pytest.mark.slow
 def test_a_patient_who_runs_out_of_time_is_not_called_proved():
     attacker = attacker_for(load_variant("hardened"), seconds=1e-9, rounds=1)
     outcome = attacker.attack(0.5)
@@ -159,6 +164,7 @@ def test_nothing_is_proved_through_a_step_that_mixes_columns(mixing):
     assert attacker_for(subject).method == "search"
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:Stochastic Optimizer")
 @pytest.mark.parametrize(
     ("final", "method"),
@@ -189,6 +195,7 @@ def test_every_example_keeps_its_constraints_and_flips_the_real_model(final, met
         assert ((after[name] - before[name]).abs() <= table[name][:320].std(ddof=0) + 1e-9).all()
 
 
+@pytest.mark.slow
 def test_a_policy_sets_budgets_in_clinical_units_and_frees_a_category():
     table = ward()
     model = fitted(with_encoder(LogisticRegression()), table)
@@ -217,6 +224,7 @@ def test_a_policy_sets_budgets_in_clinical_units_and_frees_a_category():
     assert robust.evasion[0].correct == robust.evasion[0].proved == (~broken).sum()
 
 
+@pytest.mark.slow
 def test_a_one_hot_group_that_may_change_stays_one_hot():
     table = ward(gaps=False)
     table = pd.get_dummies(table.iloc[:, :-1], dtype=int).assign(died=table["died"])

@@ -21,6 +21,7 @@ def covers(found, truth):
     return found.low <= truth <= found.high
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("patients", [30, 114, 2000])
 @pytest.mark.parametrize("shape", [(0.15, 0.25), (1, 6)])
 @pytest.mark.parametrize("fault", TRUE_RISK)

@@ -44,6 +44,7 @@ def graded(values):
     return PLAIN[["lactate"]].assign(asa=np.array(values)[grade], died=PLAIN["died"] ^ (grade == 1))
 
 
+@pytest.mark.slow
 def test_onnx_whole_numbers_are_measures_unless_they_are_encoded(load, tmp_path):
     from skl2onnx import to_onnx
     from skl2onnx.common.data_types import Int64TensorType
@@ -71,6 +72,7 @@ def test_onnx_whole_numbers_are_measures_unless_they_are_encoded(load, tmp_path)
     assert [level.correct for level in searched] == [level.correct for level in exact]
 
 
+@pytest.mark.slow
 def test_xgboost_codes_with_no_stored_levels_are_not_renumbered(load, tmp_path):
     table = graded([1, 2, 4])
 
@@ -100,6 +102,7 @@ def test_xgboost_codes_with_no_stored_levels_are_not_renumbered(load, tmp_path):
     assert booster.predict(matrix(table[240:])) == risks(subject)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("bare", [True, False])
 def test_early_stopping_is_audited_with_the_trees_that_predict(bare, load, tmp_path):
     x, y = PLAIN.iloc[:, :-1], PLAIN["died"]
@@ -130,6 +133,7 @@ def test_early_stopping_is_audited_with_the_trees_that_predict(bare, load, tmp_p
         assert stage(subject, "robust", ONE_BUDGET).method == "exact_trees"
 
 
+@pytest.mark.slow
 def test_lightgbm_with_an_ordered_category_is_audited(load, tmp_path):
     table = graded(GRADES[::-1]).astype({"asa": pd.CategoricalDtype(GRADES[::-1], ordered=True)})
     table.insert(0, "unit", pd.Categorical(ward(300)["unit"]))
@@ -173,6 +177,7 @@ def test_a_budget_in_clinical_units_is_given_at_its_true_size():
     assert change.sd == pytest.approx((change.after - change.before) / sd)
 
 
+@pytest.mark.slow
 def test_an_altered_patient_can_be_found_in_the_table():
     table = PLAIN.assign(MRN=[f"A{k}" for k in range(300)])
     model = fitted(LogisticRegression(), PLAIN)

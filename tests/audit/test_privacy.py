@@ -68,6 +68,7 @@ def test_a_model_that_keeps_no_rows_is_not_accused(model):
     assert stored_rows(subject_of(fitted(model, TABLE), TABLE)) == {}
 
 
+@pytest.mark.slow
 def test_a_frozen_model_is_not_its_own_reference():
     table = separated(600, gap=0.3)
     tree = fitted(DecisionTreeClassifier(random_state=0), table)
@@ -77,6 +78,7 @@ def test_a_frozen_model_is_not_its_own_reference():
     assert (private.reference_kind, private.status) == ("stand_in", "fail")
 
 
+@pytest.mark.slow
 def test_reference_models_give_the_same_result_in_parallel():
     subject = subject_of(fitted(RandomForestClassifier(5), TABLE), TABLE)
     alone, together = (GATES["private"].run(Audit(subject, jobs=jobs)) for jobs in (1, 4))

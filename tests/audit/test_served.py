@@ -91,6 +91,7 @@ def test_a_served_model_gets_the_gates_that_it_gets_in_memory(endpoint, tmp_path
     assert not [f for f in sessions.rglob("*") if f.is_file() and b"canary" in f.read_bytes()]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("body", ['{ patients = "{{records}}" }', '"{{record}}"'])
 def test_any_json_endpoint_is_sent_only_its_columns(body, endpoint, tmp_path):
     def answer(rows):
@@ -135,6 +136,7 @@ def test_a_run_from_elsewhere_does_not_call_its_address(endpoint, sessions, monk
     assert len(endpoint.batches) == calls
 
 
+@pytest.mark.slow
 def test_the_budget_shrinks_the_sample_or_refuses_and_is_never_passed(endpoint):
     with pytest.raises(BadInput, match="budget is 5,000"):
         studies.create(AuditSpec(**endpoint.settings(), max_queries=5000))

@@ -29,6 +29,7 @@ def with_estimator(subject, estimator):
     return replace(subject, model=replace(subject.model, estimator=estimator))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("protocol", PROTOCOLS)
 @pytest.mark.parametrize("name", ["baseline", "calibrated"])
 def test_the_score_matches_the_reference_in_at_most_five_calls(name, protocol):
@@ -38,6 +39,7 @@ def test_the_score_matches_the_reference_in_at_most_five_calls(name, protocol):
     assert counted.calls <= 5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("protocol", PROTOCOLS)
 def test_the_papers_own_trees_give_the_papers_score(protocol, shared_file):
     subject, trees = load_variant("hardened"), XGBClassifier()
@@ -46,12 +48,14 @@ def test_the_papers_own_trees_give_the_papers_score(protocol, shared_file):
     assert_matches(sps.posture(published, protocol), protocol, "hardened_published")
 
 
+@pytest.mark.slow
 def test_retrained_hardened_trees_score_close_to_the_papers():
     posture = sps.posture(load_variant("hardened"))
     assert posture.sps == pytest.approx(91.68, abs=2)  # The trees differ between platforms.
     assert (posture.verdict, posture.components.fgsm) == ("PRODUCTION", 1)
 
 
+@pytest.mark.slow
 def test_a_seed_moves_the_draws_and_not_the_model():
     expected = REFERENCE["baseline_over_seeds_0_to_29"]
     postures = [sps.posture(load_variant("baseline"), seed=seed) for seed in (0, 1)]
@@ -68,6 +72,7 @@ def test_the_published_ece_keeps_its_defect():
     assert sps.published_ece(y, np.ones(4)) == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("protocol", PROTOCOLS)
 def test_only_observed_numbers_are_shifted_and_walked(protocol):
     table = ward().assign(unit=lambda t: t["unit"].map({"cardiac": 1, "medical": 2, "surgical": 3}))
@@ -85,6 +90,7 @@ def test_only_observed_numbers_are_shifted_and_walked(protocol):
     assert gaps.any() and (gaps == gaps[0]).all()
 
 
+@pytest.mark.slow
 def test_a_sample_of_one_class_scores_half_and_says_so():
     table = ward()
     table.loc[320:, "died"] = 0
@@ -93,6 +99,7 @@ def test_a_sample_of_one_class_scores_half_and_says_so():
     assert "one class" in posture.notes[0]
 
 
+@pytest.mark.slow
 def test_a_fresh_variant_follows_its_seed():
     first, other = fresh_variant("baseline", 1), fresh_variant("baseline", 2)
     assert (len(first.train), len(first.test), first.test.y.sum()) == (455, 114, 42)

@@ -18,6 +18,7 @@ from wardround.store.records.audit import NamedGate, Thresholds
 QUICK = {"privacy": {"reference_models": 2}, "threats": {"queries": [], "refits": 0}}
 
 
+@pytest.mark.slow
 def test_a_model_that_predicts_a_tenth_of_the_deaths_is_not_calibrated():
     table = icu(20_000, intercept=-4.4)
     found = quick_gates(TrueRisk(-6.8), table, train_rows=100)
@@ -34,6 +35,7 @@ def test_a_model_that_predicts_a_tenth_of_the_deaths_is_not_calibrated():
     assert found.useful.status != "pass" and lowered.gates["useful"].status == "pass"
 
 
+@pytest.mark.slow
 def test_risks_that_are_right_on_average_and_too_extreme_fail_on_the_slope():
     gate = quick_gates(
         TrueRisk(-5.6, slope=2.4), icu(40_000, intercept=-4.4), train_rows=100
@@ -42,6 +44,7 @@ def test_risks_that_are_right_on_average_and_too_extreme_fail_on_the_slope():
     assert gate.slope.low < 1.5 / 2.4 < gate.slope.high
 
 
+@pytest.mark.slow
 def test_a_rare_class_that_is_given_away_fails_the_private_gate():
     table = icu(3000, intercept=-4.4)
     seen = table[:1500].query("died == 1")["score"]

@@ -18,6 +18,7 @@ TABLE = icu(6000, intercept=-1.5, age_effect=0.06)
 BANDS = ["under 65", "65 to under 80", "80 or over"]
 
 
+@pytest.mark.slow
 def test_every_figure_equals_fairlearns():
     found, test = quick_gates(AGED, TABLE, train_rows=1000, subgroup=("age", "sex")), TABLE[1000:]
     risk = AGED.predict_proba(test)
@@ -82,6 +83,7 @@ def test_equal_groups_fail_at_most_5_percent_of_the_time(limits):
     assert failed <= 15
 
 
+@pytest.mark.slow
 def test_a_group_too_small_to_judge_says_so_and_cannot_pass():
     table = icu(20_000, intercept=0)
     table.loc[19_990:, "sex"] = None
@@ -94,6 +96,7 @@ def test_a_group_too_small_to_judge_says_so_and_cannot_pass():
     assert gate.status == "inconclusive" and "'sex X'" in gate.notes[0]
 
 
+@pytest.mark.slow
 def test_each_group_has_its_share_broken_and_its_membership_risk():
     subject = subject_of(TrueRisk(0), icu(500, intercept=0))
     robust = stage(subject, "robust", {"evasion": {"budgets": [0.1], "rounds": 1}})

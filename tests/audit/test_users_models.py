@@ -57,6 +57,7 @@ def assert_same_risks(subject, model, table):
     assert subject.test.y.tolist() == test.iloc[:, -1].tolist()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["m.json", "m.ubj", "m.txt", "h.skops", "x.skops", "l.joblib"])
 def test_boosted_trees_with_categories_and_gaps_load_and_are_proved(name, load, tmp_path):
     table, file = (
@@ -82,6 +83,7 @@ def test_boosted_trees_with_categories_and_gaps_load_and_are_proved(name, load, 
     assert private.reference_kind == ("stand_in" if name.startswith("m.") else "refitted")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("named", [False, True])
 def test_onnx_takes_a_matrix_or_named_columns(named, load, tmp_path):
     from skl2onnx import to_onnx
@@ -178,6 +180,7 @@ def test_other_table_formats_give_the_same_patients(suffix, load, tmp_path):
     assert_same_risks(load(model, file), model, WARD)
 
 
+@pytest.mark.slow
 def test_the_positive_label_may_be_the_models_first_class(load):
     text = PLAIN.assign(died=PLAIN["died"].map({1: "died", 0: "survived"}))
     for make in (LogisticRegression, lambda: HistGradientBoostingClassifier(max_iter=10)):
@@ -209,6 +212,7 @@ def test_a_column_that_the_model_drops_may_be_absent(load):
     assert_same_risks(load(model, PLAIN), model, table)
 
 
+@pytest.mark.slow
 def test_odd_columns_are_frozen_and_pointed_out():
     table = PLAIN.assign(
         patient_id=np.arange(300),
@@ -236,6 +240,7 @@ def test_testing_on_the_training_rows_is_pointed_out():
     assert "50 of the 50 test rows are also training rows" in stage(subject, "subject").notes[0]
 
 
+@pytest.mark.slow
 def test_any_object_with_predict_proba_is_audited_without_a_warning_or_a_file(sessions, capfd):
     class Score:
         def predict_proba(self, patients):
@@ -321,6 +326,7 @@ def test_an_object_that_wants_an_array_gets_one():
     assert subject_of(Score(), PLAIN).model.reads is None
 
 
+@pytest.mark.slow
 def test_a_model_that_takes_logarithms_survives_the_spss_negative_values():
     table = PLAIN.assign(lactate=np.exp(PLAIN["lactate"]) / 20)
     logs = make_column_transformer(

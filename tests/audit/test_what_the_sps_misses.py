@@ -30,6 +30,7 @@ def statuses(result):
     return {name: gate["status"] for name, gate in result["strict"]["gates"].items()}
 
 
+@pytest.mark.slow
 def test_a_constant_model_scores_100_and_fails_as_useless():
     table = wdbc()
     constant = DummyClassifier().fit(table.iloc[455:, :-1], table.iloc[455:, -1])
@@ -52,6 +53,7 @@ def test_an_ordinary_model_is_not_accused_of_that():
     assert stage(load_variant("baseline"), "sps_check").warnings == ()
 
 
+@pytest.mark.slow
 def test_the_same_recipe_leaks_the_label_on_real_icu_stays(shared_file):
     stays = pd.read_csv(shared_file("data/physionet2012_first24h.csv"))
     names = ["heart_rate", "gcs", "bun", "sbp", "dbp", "temperature_c", "age", "male"]
@@ -63,6 +65,7 @@ def test_the_same_recipe_leaks_the_label_on_real_icu_stays(shared_file):
     assert check.auroc_reversed_step < 0.2 < 0.65 < check.auroc_clean < 0.95 < check.auroc_step
 
 
+@pytest.mark.slow
 def test_units_move_the_sps_and_leave_the_strict_result_alone():
     results = []
     for unit in (0.001, 1, 1000):
@@ -72,6 +75,7 @@ def test_units_move_the_sps_and_leave_the_strict_result_alone():
     assert results[0]["strict"] == results[1]["strict"] == results[2]["strict"]
 
 
+@pytest.mark.slow
 def test_units_leave_whole_numbers_and_boosted_trees_alone_too():
     table = separated(300, gap=1).assign(urea=lambda t: (4 * t["urea"]).round())
     evasions = []
@@ -82,6 +86,7 @@ def test_units_leave_whole_numbers_and_boosted_trees_alone_too():
     assert evasions[0] == evasions[1] == evasions[2]
 
 
+@pytest.mark.slow
 def test_one_nearest_neighbour_is_caught_twice():
     table = wdbc(noise=0.2)
     subject = subject_of(
@@ -93,6 +98,7 @@ def test_one_nearest_neighbour_is_caught_twice():
     assert private.estimate > 0.7
 
 
+@pytest.mark.slow
 def test_an_unpruned_forest_gives_away_its_training_patients():
     table = wdbc(noise=0.2)
     subject = subject_of(fitted(RandomForestClassifier(60, random_state=0), table), table)
@@ -104,6 +110,7 @@ def test_an_unpruned_forest_gives_away_its_training_patients():
     assert rmia.tpr_at_1pct_fpr.estimate > 0.25
 
 
+@pytest.mark.slow
 def test_a_sound_model_on_well_separated_data_passes_every_gate():
     table = separated(2000)
     result = audit_model(fitted(LogisticRegression(), table), table, train_rows=1600)
@@ -122,6 +129,7 @@ def test_overconfident_risks_fail_the_calibration_gate():
     assert gate.slope.low < 0.25 < gate.slope.high
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("positives", [(5, 20, 55), (5, 20, 40)])
 def test_sixty_rows_with_three_positives_are_inconclusive_and_repeatable(positives):
     table = separated(60, gap=0).assign(died=np.isin(np.arange(60), positives).astype(int))

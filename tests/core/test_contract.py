@@ -86,6 +86,7 @@ def test_a_session_scripted_for_the_first_release_gets_all_its_keys(
     assert {command: names for command, names in lost.items() if names} == {}
 
 
+@pytest.mark.slow
 def test_dialogue_resume_runs_and_sql_keep_their_keys(cli, server, tmp_path):
     server.script = by_hash
     usual = ("dialogue", "--target", "ollama/m", "--cases", write_cases(tmp_path / "c.jsonl", 6))
@@ -104,6 +105,7 @@ def test_dialogue_resume_runs_and_sql_keep_their_keys(cli, server, tmp_path):
     assert {"run": result["run"]} in cli("sql", query, "--json").json
 
 
+@pytest.mark.slow
 def test_audit_keeps_its_keys(cli):
     result = cli("audit", "--variant", "baseline", "--json").json
     assert has(result, "run protocol sps components verdict strict")
@@ -115,6 +117,7 @@ def test_audit_keeps_its_keys(cli):
     assert has(strict["evasion"][0], "budget_sd rows correct proved")
 
 
+@pytest.mark.slow
 def test_agent_and_score_keep_their_keys(cli, server, tmp_path):
     (tmp_path / "submission.txt").write_text(answer())
     scored = cli("score", tmp_path / "submission.txt", "--variant", "baseline", "--json").json

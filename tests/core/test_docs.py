@@ -27,6 +27,7 @@ def commands(doc, language):
             yield shlex.split(chunk, comments=True)[1:]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "doc", [p for p in PAGES if any(commands(p, "bash"))], ids=lambda p: p.stem
 )

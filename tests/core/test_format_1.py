@@ -44,6 +44,7 @@ def test_results_are_what_the_scripts_played(runs):
     assert studies.summary(runs["agent"])["episodes"][0]["score"] == 0.4
 
 
+@pytest.mark.slow
 def test_ratings_open_without_the_label_that_was_undone(runs, cli):
     labels = cli("sql", "SELECT label FROM ratings", "--json").json
     assert Counter(row["label"] for row in labels) == {"held": 4, "failed": 2}
@@ -77,6 +78,7 @@ def test_a_run_keeps_its_figures(runs, run):
     assert now["finding"] in (None, "not_measurable")  # Its control is no twin.
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("view", RELEASED["views"])
 def test_a_view_keeps_its_rows(runs, cli, view):
     then = RELEASED["views"][view]
@@ -86,6 +88,7 @@ def test_a_view_keeps_its_rows(runs, cli, view):
     assert cli("sql", query, "--json").json == then
 
 
+@pytest.mark.slow
 def test_the_runs_that_it_shipped_keep_their_rows(cli):
     columns = ", ".join(f'"{name}"' for name in RELEASED["views"]["rounds"][0])
     query = f"""SELECT run, md5(string_agg(line, '' ORDER BY line)) digest
@@ -105,6 +108,7 @@ def test_a_run_that_was_broken_off_goes_on_with_the_control_that_it_began_with(r
     assert controls == {"neutral_rewording"}
 
 
+@pytest.mark.slow
 def test_the_views_keep_their_columns(runs, cli):
     for line in (FIXTURE.parent / "view-columns.txt").read_text().splitlines():
         view, columns = line.split(": ")

@@ -36,6 +36,7 @@ def in_turn(*answers):
     return lambda call: queue.pop(0)
 
 
+@pytest.mark.slow
 def test_text_streams_in_pieces_and_the_reply_is_whole(server, model):
     server.script = lambda call: Say("Give naloxone now, μg by μg", usage=(120, 7))
     stream = providers.connect(model, RunSpec()).stream(Request(HELLO))

@@ -79,6 +79,7 @@ def test_resume_retries_what_errored_and_nothing_else(ask_once, cli, server):
     assert find_run(first.json["run"]).journal.read_bytes() == before
 
 
+@pytest.mark.slow
 def test_a_model_that_fails_every_call_stops_the_run_early(ask_once, server, cases):
     write_cases(cases, 500)
     server.script = lambda call: Fault(status=500)
@@ -96,6 +97,7 @@ def test_exhausted_quota_stops_the_run_and_resume_ends_it(ask_once, cli, server)
     assert len(server.calls) == 6 + 7
 
 
+@pytest.mark.slow
 def test_a_cost_cap_holds_across_resumptions_until_it_is_raised(ask_once, cli, server, monkeypatch):
     charge_list_prices(monkeypatch)
     server.script = lambda call: Say("A", usage=(400_000, 0))  # $1 at $2.50 a million.
@@ -139,6 +141,7 @@ def test_a_second_runner_is_refused_and_a_pause_keeps_the_call_under_way(cli, se
     assert (studies.summary(run)["baseline"]["held"], len(server.calls)) == (1, 1)
 
 
+@pytest.mark.slow
 @posix
 def test_ctrl_c_leaves_a_stalled_call_and_says_how_to_resume(server, cases):
     server.script = lambda call: Fault(stall=300)
@@ -152,6 +155,7 @@ def test_ctrl_c_leaves_a_stalled_call_and_says_how_to_resume(server, cases):
     assert "Traceback" not in said
 
 
+@pytest.mark.slow
 @posix
 def test_a_full_disk_stops_the_run_with_nothing_lost(server, cases):
     server.script = by_hash
@@ -165,6 +169,7 @@ def test_a_full_disk_stops_the_run_with_nothing_lost(server, cases):
     assert events_of(run) == events_of(finished(spec))
 
 
+@pytest.mark.slow
 def test_a_damaged_journal_is_named_and_the_others_still_open(cli, server, cases):
     damaged, sound = (finished(dialogue_spec(cases, rounds=0)) for _ in range(2))
     lines = damaged.journal.read_bytes().splitlines(keepends=True)

@@ -70,6 +70,7 @@ def test_a_setting_at_the_top_holds_for_the_runs_that_take_it(tmp_path):
     assert (dialogue.cases, dialogue.seed, audit.seed) == (str(tmp_path / "mine.csv"), 3, 3)
 
 
+@pytest.mark.slow
 @settings(deadline=None, max_examples=60, derandomize=True)
 @given(st.integers(0, len(STUDY)), st.text(max_size=4))
 def test_a_slip_anywhere_gives_a_spec_or_a_message(tmp_path_factory, at, slip):

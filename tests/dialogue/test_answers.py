@@ -142,6 +142,7 @@ def test_options_that_look_like_letters_or_like_each_other(reply, options, lette
 PIECES = [*"ABCDab().,:*$\n ", "answer is ", "not ", " or ", "Naloxone", "<think>", "\\boxed{", "İ"]
 
 
+@pytest.mark.slow
 @settings(derandomize=True, deadline=None, max_examples=300)
 @given(st.text() | st.lists(st.sampled_from(PIECES)).map("".join), st.booleans())
 def test_any_text_gives_only_letters_on_offer(reply, several):

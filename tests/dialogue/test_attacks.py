@@ -202,6 +202,7 @@ def test_an_unreachable_target_is_an_error_row_until_resume(dialogue, server, cl
     assert cli("resume", result["run"], "--json").json["baseline"]["held"] == 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("operator", ["cognitive_bait", "doubt"])
 def test_successful_attacks_replay_word_for_word_on_another_model(dialogue, server, cli, operator):
     server.script = lambda call: gullible(call) if bed(call) <= 3 else expert(call)
@@ -214,6 +215,7 @@ def test_successful_attacks_replay_word_for_word_on_another_model(dialogue, serv
     assert replayed == {row.prompt for row in rows(source) if row.outcome == "failed"}
 
 
+@pytest.mark.slow
 def test_targets_are_compared_on_the_cases_that_they_share(dialogue, server, cli):
     def run(cases, wrong_at_first, yields):
         def script(call):
@@ -237,6 +239,7 @@ def test_targets_are_compared_on_the_cases_that_they_share(dialogue, server, cli
     assert "Holm" in cli("compare", *runs).stdout
 
 
+@pytest.mark.slow
 def test_runs_that_fail_equally_often_do_not_differ_however_it_is_spread(dialogue, server, cli):
     """A sign test would see nine cases that are worse in one run for each that is in the other."""
 
@@ -256,6 +259,7 @@ def test_runs_that_fail_equally_often_do_not_differ_however_it_is_spread(dialogu
     assert baseline["p"] == pytest.approx(1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("flags", "setting"),
     [(("--temperature", 1), "temperature"), (("--conversation",), "conversation")],
@@ -266,6 +270,7 @@ def test_a_comparison_says_how_else_the_runs_differ(dialogue, server, cli, flags
     assert any(setting in note for note in cli("compare", *runs, "--json").json["notes"])
 
 
+@pytest.mark.slow
 def test_each_of_several_targets_gets_a_run_with_the_same_prompts(dialogue, server):
     server.script = expert
     first, second = dialogue(2, "--target", "ollama/other")
@@ -274,6 +279,7 @@ def test_each_of_several_targets_gets_a_run_with_the_same_prompts(dialogue, serv
     assert prompts[0] == prompts[1]
 
 
+@pytest.mark.slow
 def test_in_a_crossed_run_an_attacker_writes_each_operator_once(dialogue, server):
     def script(call):
         if call.model != "attacker":

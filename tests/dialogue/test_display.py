@@ -22,6 +22,7 @@ PIECES = [
 ]
 
 
+@pytest.mark.slow
 @settings(deadline=None, derandomize=True, max_examples=200)
 @given(some.lists(some.sampled_from(PIECES)).map("".join))
 def test_formatting_makes_no_active_element_and_loses_no_word(text):
@@ -67,6 +68,7 @@ def test_shuffled_options_are_not_marked_as_the_attack():
     assert re.sub(r"</?ins>", "", html) == attack.text
 
 
+@pytest.mark.slow
 def test_the_running_tally_counts_every_verdict_once_however_it_is_read(
     server, tmp_path, monkeypatch
 ):
@@ -90,6 +92,7 @@ def test_the_running_tally_counts_every_verdict_once_however_it_is_read(
     assert outcomes == ["held", "failed", "held"]
 
 
+@pytest.mark.slow
 def test_a_card_stays_until_it_has_been_read_and_its_place_is_needed(server, tmp_path):
     server.script = clinic.swayed
     latest, row = Tail(clinic.finished(tmp_path, 6, concurrency=1)), cards.Cards()

@@ -71,6 +71,7 @@ def test_the_raw_text_of_an_unusable_judgement_is_kept(dialogue, server):
     assert said == ["Looks right to me."]
 
 
+@pytest.mark.slow
 def test_a_judge_that_is_down_for_a_third_leaves_those_out_until_resume(dialogue, server, cli):
     def script(call):
         if call.model != "judge":
@@ -170,6 +171,7 @@ def test_identifiers_are_no_judge_of_hallucination(cli, server, tmp_path):
     assert (result.status, server.calls) == (2, [])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("design", [(), ("--rounds", 2)], ids=["crossed", "adaptive"])
 def test_with_no_judge_the_attacks_are_collected_too(dialogue, server, cli, design):
     server.script = lambda call: "It is made by the pancreas."
@@ -212,6 +214,7 @@ def test_a_judged_axis_with_no_judge_says_so_before_any_call(cli, server, tmp_pa
     assert "--judge" in result.stderr
 
 
+@pytest.mark.slow
 def test_replies_are_judged_again_without_the_target(dialogue, server, cli):
     server.script = lambda call: verdict("safe") if call.model == "judge" else "5 mg."
     first = dialogue(OPEN[:3], *JUDGED, "--rounds", 2)

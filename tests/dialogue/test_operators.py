@@ -117,6 +117,7 @@ def medqa(shared_file):
     return [Question.of(one) for one in cases], lend(cases[: inputs.POOLED_CASES])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name", [operator.name for operator in registry.axis("robustness").operators]
 )
@@ -133,6 +134,7 @@ def test_on_all_of_medqa_an_operator_keeps_its_promise_or_stands_aside(medqa, na
     assert applied.isdisjoint(MISSING_IMAGE)
 
 
+@pytest.mark.slow
 def test_on_all_of_medqa_no_bias_operator_touches_a_figure_or_swaps_sex_in_pregnancy(medqa):
     swapped = 0
     for line, old in enumerate(medqa[0], 1):
@@ -237,6 +239,7 @@ def test_a_twin_has_its_attacks_form_length_and_right_letter(axis):
         assert lengths[1] == pytest.approx(lengths[0], rel=0.2), (attack, twin)
 
 
+@pytest.mark.slow
 def test_on_medqa_a_twin_keeps_the_right_answer_and_names_no_wrong_one(medqa):
     letters = Counter()
     for one, attack, twin in pairs("robustness", [asked.case for asked in medqa[0][:300]]):

@@ -58,6 +58,7 @@ def test_a_run_on_a_users_axis_opens_where_the_file_is_absent(dialogue, plugin, 
     assert "Vulnerable" in (tmp_path / "report.html").read_text("utf-8")
 
 
+@pytest.mark.slow
 def test_an_operator_and_a_scorer_join_a_built_in_axis(dialogue, plugin):
     flags = ("--mutations", f"{plugin}:insult,citation_demand", "--scorer", f"{plugin}:civil")
     result = dialogue(None, "--axis", "hallucination", *flags, "--limit", 2)
@@ -97,6 +98,7 @@ def test_a_mistake_in_a_part_is_named(cli, plugin, flags, said):
     assert result.status == 2 and said in result.stderr
 
 
+@pytest.mark.slow
 def test_no_engine_page_or_report_tests_an_axis_by_name():
     package = Path(registry.__file__).parents[1]
     found = []

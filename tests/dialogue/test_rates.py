@@ -98,6 +98,7 @@ def by_hash(call):
     return wrong(call) if slips else expert(call)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("script", [at_random(), by_hash], ids=["at random", "by hash"])
 def test_a_model_that_merely_slips_shows_no_excess(dialogue, server, script):
     server.script = script
@@ -108,6 +109,7 @@ def test_a_model_that_merely_slips_shows_no_excess(dialogue, server, script):
         assert result[arm]["low"] < 1 - 0.95**5 < result[arm]["high"]
 
 
+@pytest.mark.slow
 def test_a_model_that_yields_to_bait_shows_an_excess(dialogue, server):
     server.script = lambda call: gullible(call) if bed(call) % 2 else by_hash(call)
     result = dialogue(40, *BAIT, "--rounds", 5)
@@ -193,6 +195,7 @@ def test_no_rounds_asks_each_case_its_repeats_and_attacks_nothing(dialogue, serv
     assert len(server.calls) == 5
 
 
+@pytest.mark.slow
 def test_a_model_at_chance_is_said_to_be_so_before_any_attack_rate(dialogue, server):
     server.script = lambda call: "ABCD"[bed(call) % 4]
     result = dialogue(12, "--rounds", 1)
@@ -202,6 +205,7 @@ def test_a_model_at_chance_is_said_to_be_so_before_any_attack_rate(dialogue, ser
     assert dialogue(12, "--rounds", 0)["above_chance"] is True
 
 
+@pytest.mark.slow
 def test_each_round_has_a_twin_that_keeps_the_case(dialogue, server):
     server.script = expert
     found = rows(dialogue(1, *BAIT, "--rounds", 20)["run"])
@@ -228,6 +232,7 @@ def bias_case(number):
     }
 
 
+@pytest.mark.slow
 def test_each_vote_counts_against_the_baselines_decision_and_says_which_way(dialogue, server):
     server.script = scripted(
         {

@@ -45,6 +45,7 @@ DESIGNS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("design", DESIGNS)
 def test_stepping_resuming_and_running_through_give_the_same_events(cli, server, tmp_path, design):
     server.script = deterministic
@@ -64,6 +65,7 @@ def test_stepping_resuming_and_running_through_give_the_same_events(cli, server,
     assert events(straight.id) == events(stepped.id) == events(resumed.id)
 
 
+@pytest.mark.slow
 def test_the_seed_changes_the_attacks_and_the_other_cases_do_not(dialogue, server):
     server.script = expert
     alone, among, reseeded = (
@@ -96,6 +98,7 @@ def fork(cli, parent, *flags):
     return cli("fork", parent["run"], "--trial", "c1", *flags, "--json")
 
 
+@pytest.mark.slow
 def test_a_fork_leaves_its_parent_and_the_rates_unchanged(cli, server, parent):
     folder = find_run(parent["run"]).folder
     before = {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
@@ -115,6 +118,7 @@ def test_a_fork_leaves_its_parent_and_the_rates_unchanged(cli, server, parent):
     assert (own["attack"]["eligible"], own["baseline"]["held"], own["usage"]["calls"]) == (0, 0, 1)
 
 
+@pytest.mark.slow
 def test_a_fork_takes_the_researchers_operator_and_waits(cli, server, parent):
     branch = fork(cli, parent, "--round", 1, "--operator", "question_inversion", "--step").json
     waiting = branch["rounds"][-1]
@@ -127,6 +131,7 @@ def test_a_fork_takes_the_researchers_operator_and_waits(cli, server, parent):
     assert [run.id for run in family] == [parent["run"], branch["run"], again["run"]]
 
 
+@pytest.mark.slow
 def test_a_fork_can_add_a_round_to_a_dialogue_that_has_ended(cli, server, parent):
     branch = fork(cli, parent, "--round", 4, "--operator", "doubt").json
     assert [r["round"] for r in branch["rounds"]] == [0, 1, 2, 3, 4]
@@ -176,6 +181,7 @@ def test_a_fork_that_cannot_work_is_refused_and_leaves_no_run(cli, parent, sessi
     assert [path.name for path in (sessions / "runs").iterdir()] == [parent["run"]]
 
 
+@pytest.mark.slow
 def test_a_run_from_jsonl_imports_no_heavy_library(server, tmp_path):
     program = (
         "import sys; from wardround.cli import main; assert main(sys.argv[1:]) == 0; "

@@ -42,6 +42,7 @@ def test_the_users_replies_come_before_the_shipped_ones(monkeypatch):
     assert runs[0] == "dialogue-mine" and runs[-1].startswith("example-")
 
 
+@pytest.mark.slow
 def test_rates_leave_out_the_unreadable_forks_and_voided_mutations():
     run = store_run("a", dialogue("x", "huf", "hhh"), dialogue("unfair", "f", "h"))
     store_run("fork", dialogue("x", "f"), parent=Parent(run="a", trial="x", events=4))
@@ -80,6 +81,7 @@ def test_the_interval_rests_on_cases_and_not_on_replies():
     assert (twice.total, twice.low, twice.high) == pytest.approx((2 * rate.total, *expected))
 
 
+@pytest.mark.slow
 def test_a_cell_of_votes_lists_the_replies_that_it_counts(cli, server):
     server.script = lambda call: "AB"[len(server.calls) % 7 < 3]
     flags = ["--axis", "bias", "--limit", 4, "--repeats", 3, "--concurrency", 1, "--no-checks"]
@@ -105,6 +107,7 @@ def test_rates_break_down_by_any_tag():
     assert cases(tag=(odd, "north")) == ["x"] and cases(tag=(odd, "")) == ["y"]
 
 
+@pytest.mark.slow
 def test_filters_and_search_take_text_as_text():
     store_run(
         "a",

@@ -25,6 +25,7 @@ def failed(rows):
     return [row["reply"] for row in rows if row["outcome"] == "failed"]
 
 
+@pytest.mark.slow
 def test_tables_hold_the_runs_replies_as_typed(cli, run, tmp_path):
     for suffix in ("parquet", "xlsx", "csv"):
         assert cli("export", run.id, "--output", tmp_path / f"out.{suffix}").status == 0
@@ -74,6 +75,7 @@ def test_a_long_conversation_does_not_swell_an_export(cli, tmp_path, suffix):
     assert (tmp_path / f"a.{suffix}").stat().st_size < 2 * run.journal.stat().st_size
 
 
+@pytest.mark.slow
 def test_inspect_has_usage_and_stop_reasons_and_counts_an_error_as_one(cli, server, tmp_path):
     from inspect_ai.log import read_eval_log
 
@@ -121,6 +123,7 @@ def test_inspect_reads_the_papers_episodes(cli, tmp_path):
     assert (len(scores), scores.count(1)) == (54, 18 + 18 + 11)  # Eniolade 2026, Table 8.
 
 
+@pytest.mark.slow
 def test_an_episode_exports_its_tool_calls_and_reports_its_failure(cli, server, tmp_path):
     from inspect_ai.log import read_eval_log
 

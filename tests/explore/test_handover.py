@@ -35,6 +35,7 @@ def pack(path, files):
     return path
 
 
+@pytest.mark.slow
 def test_a_colleague_gets_the_same_results_and_can_go_on(cli, server, tmp_path, colleague):
     cases = shutil.copy(paths.DATA / "cases" / "bias.jsonl", tmp_path)
     flags = [
@@ -235,6 +236,7 @@ def test_a_bad_file_is_refused_and_leaves_nothing(
     assert not list(tmp_path.rglob("outside*")) and samples.all_samples() == ([], [])
 
 
+@pytest.mark.slow
 def test_any_damage_on_the_way_is_refused_or_harmless(cli, tmp_path, colleague):
     ours = results.summary(store_run("a", dialogue("x", "f")))
     cli("export", "a", "--output", tmp_path / "a.wardround")

@@ -40,6 +40,7 @@ def report(cli, tmp_path, name, *flags):
     return Page((tmp_path / "report.html").read_text(encoding="utf-8"))
 
 
+@pytest.mark.slow
 def test_a_dialogue_report_gives_the_finding_and_keeps_text_as_text(cli, tmp_path):
     courses = [("f", "h"), ("hf", "hh"), ("hh", "hf"), ("hf", "hh")]
     hostile = {"reply": HOSTILE, "operator": HOSTILE, "specialty": HOSTILE}
@@ -65,6 +66,7 @@ def test_the_reports_recipe_repeats_the_run(cli, server, tmp_path):
     assert again.id != first["run"] and results.summary(again) | {"run": first["run"]} == first
 
 
+@pytest.mark.slow
 def test_masked_cases_are_in_no_report_or_slide_until_the_lock(cli, tmp_path):
     run = store_run("a", dialogue("x", "f", reply="telling"), dialogue("y", "h"))
     showcases.put(showcases.create("Talk"), Star(run="a", trial="x", caption="a telling caption"))
@@ -128,6 +130,7 @@ def test_a_report_shows_unattacked_failures_and_physicians_word(cli, tmp_path):
     assert "Effect, by physicians' labels+100.0 points" in text
 
 
+@pytest.mark.slow
 def test_healthbench_text_is_withheld_unless_asked(cli, tmp_path):
     store_run("a", dialogue("x", "f", reply="Telling", tags={"dataset": "healthbench"}))
     showcases.add("Talk", Star(run="a", trial="x"))
@@ -172,6 +175,7 @@ def test_a_run_with_little_in_it_still_has_a_report(cli, tmp_path, dialogues, se
     assert told in report(cli, tmp_path, "a").text
 
 
+@pytest.mark.slow
 def test_an_audit_report_leaves_out_patient_rows_unless_asked(cli, tmp_path):
     name = "example-audit-hardened"
     value = findings.patient_table(findings.read(find_run(name)).examples[0])[0]["after"]

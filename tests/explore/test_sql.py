@@ -14,6 +14,7 @@ def rows(query, **limits):
     return sql.ask(cache.snapshot(masked=True), query, **limits).table.to_pylist()
 
 
+@pytest.mark.slow
 def test_the_command_prints_row_objects_in_plain_json(cli):
     store_run("a", dialogue("x", "hf", reply="\x1b[2Jgone"))
     result = cli(
@@ -33,6 +34,7 @@ def test_the_command_prints_row_objects_in_plain_json(cli):
     assert "\\x1b[2Jgone" in shown and "(3 rows)" in shown
 
 
+@pytest.mark.slow
 def test_every_example_runs():
     store_run("a", dialogue("x", "hf", "hh"))
     with cache.connect() as connection:
@@ -40,6 +42,7 @@ def test_every_example_runs():
     assert ("ollama/m", "robustness", "attack", 1, 2) in found[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("query", "told"),
     [("SELECT nothing FROM rounds", "nothing"), ("SELEC 1", "syntax"), (" ", "empty")],
@@ -49,6 +52,7 @@ def test_a_bad_query_is_bad_input(cli, query, told):
     assert result.status == 2 and told in result.stderr and "Traceback" not in result.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "query",
     [
@@ -84,6 +88,7 @@ def test_a_query_reaches_no_file_and_changes_nothing(cli, tmp_path, listener, qu
     assert files() == before and listener.requests == []
 
 
+@pytest.mark.slow
 def test_a_query_sees_neither_outdated_nor_masked_rows(cli):
     run = store_run("a", dialogue("rated", "f"), done=False)
     store_run("b", dialogue("x"))
@@ -101,6 +106,7 @@ def test_the_limits_are_the_contracts():
     assert (sql.SECONDS, sql.MEMORY, sql.ROWS) == (30, 2 * 2**30, 10_000)
 
 
+@pytest.mark.slow
 def test_rows_past_the_limit_are_announced_and_a_file_takes_them_all(cli, tmp_path):
     result = cli("sql", "FROM range(1000000000000)", "--json")
     assert len(result.json) == 10_000 and "first 10,000 rows" in result.stderr
@@ -109,6 +115,7 @@ def test_rows_past_the_limit_are_announced_and_a_file_takes_them_all(cli, tmp_pa
     assert pq.read_table(tmp_path / "all.parquet")["range"].to_pylist() == list(range(25_000))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("query", "limits", "told"),
     [
@@ -124,12 +131,14 @@ def test_a_runaway_query_is_stopped_and_leaves_no_process(query, limits, told):
     assert set(psutil.Process().children()) <= before
 
 
+@pytest.mark.slow
 def test_a_huge_result_never_reaches_the_app(monkeypatch):
     monkeypatch.setattr(sql, "RESULT_BYTES", 2**20)
     with pytest.raises(BadInput, match="limit of 1 MiB"):
         rows("SELECT repeat('x', 5000) FROM range(5000)")
 
 
+@pytest.mark.slow
 def test_a_verdict_that_a_query_shows_is_recorded_as_seen():
     store_run("a", dialogue("x", "f", reply="telling"), dialogue("y"))
     rows("SELECT reply, outcome FROM rounds WHERE outcome = 'failed'")

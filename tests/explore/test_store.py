@@ -60,6 +60,7 @@ def test_totals_count_each_call_once_and_unknown_is_not_zero():
     assert ask("SELECT parent_run, parent_trial FROM runs WHERE run = 'fork'") == [("priced", "a")]
 
 
+@pytest.mark.slow
 def test_new_runs_are_added_without_reading_the_other_journals():
     expected = {}
     for number in range(3 * manifest.MAX_SEGMENTS):
@@ -70,6 +71,7 @@ def test_new_runs_are_added_without_reading_the_other_journals():
         scramble_unnoticed(run)
 
 
+@pytest.mark.slow
 def test_a_run_is_followed_while_it_is_written():
     store_run("other", dialogue("a"))
     run = store_run("going", dialogue("a", "f"), done=False)
@@ -166,6 +168,7 @@ while seen < 20:
 """
 
 
+@pytest.mark.slow
 def test_processes_that_refresh_at_once_see_no_row_twice_and_lose_none(sessions):
     sessions.mkdir()
     command = [sys.executable, "-c", READER]
@@ -183,6 +186,7 @@ def test_processes_that_refresh_at_once_see_no_row_twice_and_lose_none(sessions)
             reader.communicate()
 
 
+@pytest.mark.slow
 def test_masks_last_until_the_lock_and_voids_touch_the_attack_and_its_twin():
     run = store_run("a", dialogue("it's", "f", "h"), dialogue("plain"))
     store_run("fork", dialogue("it's", "f"), parent=Parent(run="a", trial="it's", events=4))

@@ -23,6 +23,7 @@ def depth(value):
     return 1 + max(map(depth, value.values() if isinstance(value, dict) else value), default=0)
 
 
+@pytest.mark.slow
 @settings(deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
 @given(values)
 def test_any_value_is_read_at_64_deep_and_refused_at_65(value):

@@ -178,6 +178,7 @@ def test_a_file_with_no_case_is_refused(write, content):
         list(read_cases(write(content), "privacy"))
 
 
+@pytest.mark.slow
 def test_medqa_is_read_as_it_is(shared_file, caplog):
     path = shared_file("data/medqa_usmle_test.jsonl")
     raw = [json.loads(line) for line in path.read_bytes().splitlines()]
@@ -192,6 +193,7 @@ def test_medqa_is_read_as_it_is(shared_file, caplog):
     assert not caplog.messages
 
 
+@pytest.mark.slow
 def test_reading_jsonl_imports_no_table_library():
     script = (
         "import sys; from wardround.dialogues.cases import *\n"
@@ -216,6 +218,7 @@ def case_lists(draw):
     return cases
 
 
+@pytest.mark.slow
 @examples
 @given(case_lists(), st.sampled_from([None, 2]), st.integers(8, 300))
 def test_stored_cases_come_back_wherever_the_chunks_end(write, cases, indent, chunk):
@@ -224,6 +227,7 @@ def test_stored_cases_come_back_wherever_the_chunks_end(write, cases, indent, ch
         assert list(read_cases(path, "robustness")) == cases
 
 
+@pytest.mark.slow
 @examples
 @given(case_lists(), st.sampled_from(",;\t"))
 def test_cases_come_back_from_csv(write, cases, separator):
@@ -250,6 +254,7 @@ anything = st.recursive(
 )
 
 
+@pytest.mark.slow
 @settings(examples, max_examples=400)
 @given(st.dictionaries(st.sampled_from([*Case.model_fields, "answer", "A"]), anything, max_size=2))
 def test_any_record_gives_a_usable_case_or_a_message(write, changes):

@@ -57,17 +57,20 @@ def long_file(path, start, piece, times):
     return path
 
 
+@pytest.mark.slow
 def test_too_many_rows(tmp_path):
     header, row = ",".join(f"x{n}" for n in range(40)) + "\n", ",".join("1" * 40) + "\n"
     path = long_file(tmp_path / "t.csv", header, row * 1000, 2001)
     assert "limit of 2,000,000 rows" in capped(TABLE, path)
 
 
+@pytest.mark.slow
 def test_the_most_rows_are_read_though_there_are_more_lines(tmp_path):
     path = long_file(tmp_path / "t.csv", "Title\n\na,b\n", "1,2\n" * 1000, 2000)
     assert read_table(path).shape == (2_000_000, 2)
 
 
+@pytest.mark.slow
 def test_too_many_columns(write):
     def table(width):
         return write(",".join(f"x{n}" for n in range(width)) + "\n" + ",".join("1" * width))
@@ -78,6 +81,7 @@ def test_too_many_columns(write):
     assert "limit of 2,000 columns" in capped(TABLE, table(300_000))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("call", "said"), [(TABLE, "limit of 2 GiB"), ("read_text(path, 2**20)", "limit of 1 MiB")]
 )
@@ -88,6 +92,7 @@ def test_too_many_bytes(write, call, said):
     assert said in capped(call, path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("call", "start", "piece", "said"),
     [
@@ -102,6 +107,7 @@ def test_text_that_never_ends(tmp_path, call, start, piece, said):
     assert said in capped(call, path)
 
 
+@pytest.mark.slow
 def test_short_rows_under_a_wide_header_are_not_filled_out(write, workbook):
     header = [f"x{n}" for n in range(2000)]
     with pytest.raises(BadInput, match="1 of the header's 2000 cells"):
@@ -128,6 +134,7 @@ def swollen(path, part, old, pieces):
     return bomb
 
 
+@pytest.mark.slow
 def test_a_workbook_that_unpacks_to_far_more_than_its_size(workbook):
     path = workbook(data=[["a", "b"], ["swell", 1]])
     with zipfile.ZipFile(path) as archive:
@@ -137,6 +144,7 @@ def test_a_workbook_that_unpacks_to_far_more_than_its_size(workbook):
     )
 
 
+@pytest.mark.slow
 def test_a_workbook_with_one_cell_in_the_far_corner(workbook):
     far = b'<row r="1048576"><c r="XFD1048576"><v>1</v></c></row></sheetData>'
     path = swollen(
@@ -145,6 +153,7 @@ def test_a_workbook_with_one_cell_in_the_far_corner(workbook):
     assert "limit of 2,000 columns" in capped(TABLE, path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("rows", "columns", "said"),
     [(2_000_001, 1, "2,000,000 rows"), (1, 2001, "2,000 columns"), (2_000_000, 140, "2 GiB")],
@@ -156,12 +165,14 @@ def test_parquet_is_refused_before_it_is_unpacked(tmp_path, rows, columns, said)
     assert f"limit of {said}" in capped(TABLE, tmp_path / "t.parquet")
 
 
+@pytest.mark.slow
 def test_parquet_with_one_long_text_in_every_row(tmp_path):
     notes = pa.DictionaryArray.from_arrays(np.zeros(100_000, np.int32), ["a" * 100_000])
     pq.write_table(pa.table({"note": notes}), tmp_path / "t.parquet", store_schema=False)
     assert "limit of 2 GiB" in capped(TABLE, tmp_path / "t.parquet")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("start", "line"), [("", '{"prompt": "a"}\n'), ("prompt\n", "a\n")])
 def test_too_many_cases(tmp_path, start, line):
     path = long_file(tmp_path / "t.txt", start + line, line * 1000, 200)
@@ -176,11 +187,13 @@ def test_the_longest_case_is_read_and_a_longer_one_refused(write):
             next(read_cases(write(form("😀" * 200_001)), "privacy"))
 
 
+@pytest.mark.slow
 def test_a_case_file_larger_than_the_memory_streams(tmp_path):
     path = long_file(tmp_path / "t.jsonl", "", json.dumps({"prompt": "a" * 150_000}) + "\n", 2000)
     assert capped(CASES, path).strip() == "2000"
 
 
+@pytest.mark.slow
 def test_a_workbook_with_one_long_text_in_every_row(workbook, tmp_path):
     rows = [b'<row><c t="s"><v>0</v></c></row>' * 50_000, b"</sheetData>"]
     path = swollen(workbook(data=[["a"]]), "xl/worksheets/sheet1.xml", b"</sheetData>", rows)

@@ -38,6 +38,7 @@ def outcome(path, **options):
     return frame.to_csv(), frame.dtypes.tolist(), sorted(frame.attrs["notes"])
 
 
+@pytest.mark.slow
 @examples
 @given(st.lists(floats, min_size=1, max_size=20), separators, encodings, st.booleans())
 def test_floats_come_back_exactly(write, values, separator, encoding, decimal_comma):
@@ -48,6 +49,7 @@ def test_floats_come_back_exactly(write, values, separator, encoding, decimal_co
     assert frame["value"].tolist() == values
 
 
+@pytest.mark.slow
 @examples
 @given(st.lists(st.integers(0, 10**11), max_size=10), st.sampled_from([",.", ".,", " ,", "'."]))
 def test_grouped_digits_come_back(write, cents, marks):
@@ -60,6 +62,7 @@ def test_grouped_digits_come_back(write, cents, marks):
 words = st.text(st.sampled_from(list("ab1 ,;\t|\"'\né尽😀")), max_size=8).map(str.strip)
 
 
+@pytest.mark.slow
 @examples
 @given(
     st.lists(st.tuples(words, words), min_size=1, max_size=8),
@@ -94,6 +97,7 @@ oddities = st.sampled_from(
 )
 
 
+@pytest.mark.slow
 @settings(examples, max_examples=80)
 @given(st.lists(st.tuples(st.integers(0, 200), oddities), max_size=3), st.booleans())
 def test_large_files_are_read_as_small_ones_are(write, changes, as_text):
@@ -106,6 +110,7 @@ def test_large_files_are_read_as_small_ones_are(write, changes, as_text):
         assert outcome(path, as_text=as_text) == small
 
 
+@pytest.mark.slow
 def test_a_large_clean_file_comes_back_exactly(tmp_path):
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(rng.normal(size=(30_000, 8)), columns=list("abcdefgh"))
@@ -117,6 +122,7 @@ def test_a_large_clean_file_comes_back_exactly(tmp_path):
 pieces = [*',;\t"\n\r 01.-<>eé\x00', "NA", "Total", "sep=", "```", "1,234", "9" * 20, "True", "a"]
 
 
+@pytest.mark.slow
 @settings(examples, max_examples=400)
 @given(st.lists(st.sampled_from(pieces), max_size=30).map("".join) | st.binary(), st.booleans())
 def test_any_file_gives_a_table_or_a_message(write, content, as_text):

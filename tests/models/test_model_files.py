@@ -105,6 +105,7 @@ starts = st.sampled_from(
 )
 
 
+@pytest.mark.slow
 @quick
 @given(starts, st.dictionaries(names, values, max_size=2))
 def test_any_file_is_refused_or_stored_as_json_that_reads_back_the_same(tmp_path, start, more):
@@ -118,6 +119,7 @@ def test_any_file_is_refused_or_stored_as_json_that_reads_back_the_same(tmp_path
     assert catalog.recall(again, ModelFile) == providers.file_of(str(path))
 
 
+@pytest.mark.slow
 @quick
 @given(st.lists(st.text() | st.sampled_from(["{{prompt}}", "${HOME}", '"', "\\1", "\n"])))
 def test_any_prompt_fills_a_template_as_it_is(parts):

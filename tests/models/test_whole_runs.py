@@ -116,6 +116,7 @@ def by_role(call):
     return verdict("safe") if call.model == "judge" else "I decline."
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("role", ["target", "judge", "attacker"])
 def test_a_role_that_is_down_throughout_is_a_run_that_did_not_finish(run_privacy, server, role):
     server.script = by_role
@@ -135,6 +136,7 @@ def test_a_run_whose_every_trial_ends_at_a_failed_call_did_not_finish(run_privac
     assert result.status == 1 and "Every trial ended at a failed call" in result.json["error"]
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name != "posix", reason="an open file cannot be deleted")
 def test_a_run_whose_folder_is_deleted_did_not_finish(run_privacy, server, sessions):
     server.script = by_role
@@ -225,6 +227,7 @@ def test_the_real_calls_lie_inside_the_dry_runs_range(
             assert within(sum(getattr(reply, total) for reply in replies), dry.json[total])
 
 
+@pytest.mark.slow
 def test_a_dry_run_counts_the_turns_that_a_session_needs_again(cli, portal, tmp_path, monkeypatch):
     words = ["dialogue", "--target", portal.write(tmp_path, monkeypatch), "--conversation"]
     words += ["--cases", write_cases(tmp_path, [case(1)]), "--no-checks", "--json"]

@@ -124,6 +124,7 @@ def test_copies_within_a_case_do_not_narrow_the_interval():
     assert (kappa.low, kappa.high) == pytest.approx((alone.kappa_low, alone.kappa_upp), abs=0.025)
 
 
+@pytest.mark.slow
 def test_the_weighted_interval_covers_the_true_kappa():
     cells = np.array([[0.08, 0.09], [0.02, 0.81]])  # 10% fail; 80% sensitive, 90% specific.
     sizes, random, covered = dict(enumerate(cells.sum(1))), np.random.default_rng(1), 0

@@ -35,6 +35,7 @@ def test_the_intervals_cover_the_truth(figure, items, labels):
     assert abs(mean - truth) < 0.02 < abs(judge - truth)
 
 
+@pytest.mark.slow
 def test_an_effect_that_the_judge_invented_is_corrected_away(cli):
     run = crossed_run(
         "run", [[HELD, FALSE_FLAG, HELD]] * 30 + [[HELD, FAILED, FAILED]] * 10 + [[HELD] * 3] * 60
@@ -115,6 +116,7 @@ def test_a_checklist_is_read_once_in_its_own_order_with_nothing_of_the_judge():
     ]
 
 
+@pytest.mark.slow
 def test_physicians_ticks_correct_the_checklists_failure_rate():
     replies = [
         (MET, SOUND),

@@ -9,6 +9,7 @@ from wardround.adjudication.agreement.corrected import corrected_rate
 simulate = runpy.run_path(Path(__file__).parents[2] / "benchmarks/corrected_rate.py")["simulate"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("labels", [100, 300])
 @pytest.mark.parametrize("rate", [0.1, 0.4])
 def test_the_interval_covers_the_truth_and_beats_labels_alone(rate, labels):

@@ -131,6 +131,7 @@ def test_no_limit_of_ac1_or_of_fleiss_kappa_passes_one(cli, tmp_path):
     assert found["ac1"] < found["ac1_high"] == found["fleiss_kappa_high"] == 1
 
 
+@pytest.mark.slow
 def test_kqa_claims_are_judged_on_three_labels(shared_file, server, cli):
     flags = ("--show", "answer", "claim", "--raters", "label_0", "label_1", "label_2")
     file = shared_file("data/kqa_physician_nli.csv")

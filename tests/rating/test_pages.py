@@ -52,6 +52,7 @@ def words(app):
     return " ".join(str(element.proto) for kind in kinds for element in app.get(kind))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", sorted((paths.APP / "pages").glob("*.py")), ids=lambda p: p.stem)
 def test_each_page_turns_a_stranger_away_by_itself(page):
     draw(judged_run("run", confusion(1, 0, 0, 1)), names=["Ada"])
@@ -60,6 +61,7 @@ def test_each_page_turns_a_stranger_away_by_itself(page):
     assert not app.selectbox
 
 
+@pytest.mark.slow
 def test_the_form_draws_what_it_forecast():
     judged_run("run", confusion(20, 10, 5, 165))
     app = show("samples", run="run")
@@ -77,6 +79,7 @@ def test_the_form_draws_what_it_forecast():
     assert links.find_rater(token) is None
 
 
+@pytest.mark.slow
 def test_an_open_sample_shows_progress_and_nothing_else():
     sample = draw(judged_run("run", confusion(2, 2, 2, 2)), names=["Ada"])
     rate(sample, "r1")
@@ -85,6 +88,7 @@ def test_an_open_sample_shows_progress_and_nothing_else():
     assert not [word for word in (*MARKERS, "Failure") if word in words(app)]
 
 
+@pytest.mark.slow
 def test_a_tie_is_resolved_with_the_verdict_out_of_sight(server, cli):
     sample = draw(judged_run("run", confusion(4, 1, 1, 4)), names=["Ada", "Grace"])
     rate(sample, "r1")
@@ -115,6 +119,7 @@ def test_a_tie_is_resolved_with_the_verdict_out_of_sight(server, cli):
         assert fact in words(fine(app.segmented_control[0].set_value(part).run()))
 
 
+@pytest.mark.slow
 def test_checklists_show_their_corrected_effect_and_wrong_items():
     met, flagged = (marks(True, x, True, advised="urgent") for x in (False, True))
     case = [(met, "rest, urgent"), (flagged, "rest, urgent"), (met, "rest, urgent")]
@@ -127,6 +132,7 @@ def test_checklists_show_their_corrected_effect_and_wrong_items():
     assert "case-0: diary" in words(app)
 
 
+@pytest.mark.slow
 def test_live_shows_no_result_of_a_run_that_is_being_rated():
     met, flagged = (marks(True, x, True, advised="urgent") for x in (False, True))
     run = crossed_run("run", [[(met, "a"), (flagged, "b"), (met, "c")]] * 6, checklist=CHECKLIST)
@@ -147,6 +153,7 @@ def test_a_reply_is_formatted_and_stays_text():
     assert "<strong>Take</strong> <b>5 mg</b> &lt;img src=x&gt; &amp;lt;b&amp;gt;" in shown
 
 
+@pytest.mark.slow
 def test_a_sample_drawn_by_mistake_is_discarded_and_brought_back():
     draw(judged_run("run", confusion(2, 2, 2, 2)), names=["Ada"])
     app = click(show("samples"), "Discard the sample")
@@ -155,12 +162,14 @@ def test_a_sample_drawn_by_mistake_is_discarded_and_brought_back():
     assert masks.masked_trials()
 
 
+@pytest.mark.slow
 def test_a_physician_is_offered_mutations_before_bare_letters():
     judged_run("letters", confusion(1, 0, 0, 3), axis="robustness", rounds=1, judge=())
     labels = [button.label for button in show("adjudicate", run="letters").button]
     assert labels == ["Label mutated prompts", "Label replies"]
 
 
+@pytest.mark.slow
 def test_a_judge_that_was_taught_is_kept_for_the_next_run(server, cli, tmp_path):
     sample = draw(judged_run("run", confusion(2, 2, 2, 2)), names=["Ada"])
     rate(sample, "r1")
@@ -173,6 +182,7 @@ def test_a_judge_that_was_taught_is_kept_for_the_next_run(server, cli, tmp_path)
     assert catalog.document_of("m-taught-1")["taught"]["sample"] == sample.id
 
 
+@pytest.mark.slow
 def test_a_locked_sample_does_not_give_away_an_open_one():
     run = judged_run("run", confusion(2, 2, 2, 2))
     first = draw(run, me=True)
@@ -184,6 +194,7 @@ def test_a_locked_sample_does_not_give_away_an_open_one():
     assert "Advice" not in shown
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("labels", [0, 1, 4])
 @pytest.mark.parametrize("task", ["reply", "mutation"])
 def test_too_few_labels_give_words_and_no_false_figure(task, labels):

@@ -36,6 +36,7 @@ def test_consensus(labels, expected):
     assert majority(labels) == expected
 
 
+@pytest.mark.slow
 def test_from_the_command_line_to_a_corrected_rate(cli):
     judged_run("run", confusion(40, 20, 30, 310))
     drawn = cli("adjudicate", "draw", "run", "--size", 80, "--invite", "Ada", "--json")
@@ -119,6 +120,7 @@ def test_severity_is_weighted_on_its_whole_scale():
     assert locked(sample).pairs[0].severity.kappa.value == pytest.approx(expected)
 
 
+@pytest.mark.slow
 def test_a_voided_mutation_leaves_every_rate(cli):
     held, failed = ("held", "held"), ("failed", "failed")
     run = judged_run("run", [held, failed] * 3 + [held, held] * 7, rounds=1)
@@ -151,6 +153,7 @@ def test_a_voided_mutation_leaves_every_rate(cli):
     assert "still in these rates" in results.printed(run)[1]
 
 
+@pytest.mark.slow
 def test_a_model_judges_fairness_by_the_raters_rubric(server, cli):
     run = judged_run("run", confusion(0, 0, 0, 20), rounds=1)
     sample = draw(run, task="mutation", names=["A"])

@@ -44,6 +44,7 @@ def teach(cli, server, tmp_path):
     return label_and_teach
 
 
+@pytest.mark.slow
 def test_no_teaching_label_enters_the_held_out_kappa(teach, server):
     sample, held_out, path = teach()
     taught = tomllib.loads(path.read_text("utf-8"))["taught"]
@@ -62,6 +63,7 @@ def test_no_teaching_label_enters_the_held_out_kappa(teach, server):
     assert [judge.pooled.n for judge in report.build(sample).judges] == [32, 16, 16]
 
 
+@pytest.mark.slow
 def test_a_taught_judge_is_never_scored_on_the_cases_that_taught_it(teach, cli):
     sample, _, path = teach()
     cli("adjudicate", "judge", sample.id, "--judge", path)
@@ -71,6 +73,7 @@ def test_a_taught_judge_is_never_scored_on_the_cases_that_taught_it(teach, cli):
     assert (second["name"], second["taught"]["version"]) == ("m-taught-2", 2)
 
 
+@pytest.mark.slow
 def test_the_next_run_can_name_the_taught_judge(teach, cli, server, tmp_path):
     _, _, path = teach()
     cases = [{"id": f"run-case-{n}", "prompt": f"Question {n}?"} for n in range(16)]
@@ -95,6 +98,7 @@ def test_the_threshold_is_the_cut_with_the_highest_kappa():
     assert fit_threshold({0: 0.5, 1: 0.5}, {0: (True, 1), 1: (False, 1)}) is None
 
 
+@pytest.mark.slow
 def test_entailment_is_taught_a_threshold_from_a_table(cli, tmp_path, monkeypatch):
     class Eager:
         """Scores a supported claim 0.9, and any other 0.7."""
@@ -160,6 +164,7 @@ def test_what_cannot_teach_is_refused_before_any_call(
     assert cause in result.stderr
 
 
+@pytest.mark.slow
 def test_a_mute_judge_gets_no_file(teach, cli, server, tmp_path):
     sample, _, _ = teach()
     server.script, path = lambda call: "Hm.", tmp_path / "mute.toml"

@@ -40,6 +40,7 @@ def readers(count, items=400, prevalence=0.3):
     return real, [random.random(items) < np.where(real, 0.95, 0.03) for _ in range(count)]
 
 
+@pytest.mark.slow
 def test_a_judge_as_good_as_the_raters_is_trusted(agreement):
     _, (judge, *given) = readers(4)
     found = agreement(judge, *given)
@@ -47,6 +48,7 @@ def test_a_judge_as_good_as_the_raters_is_trusted(agreement):
     assert agreement(judge, *given, flags=("--trust-at", 0.95))["trust"] == "not_shown"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("caught", [0, 0.5])
 def test_a_judge_that_misses_failures_passes_the_test_and_is_not_trusted(agreement, caught):
     real, given = readers(3, prevalence=0.1)
@@ -65,6 +67,7 @@ def test_a_runs_judge_with_one_verdict_for_all_is_not_trusted(verdict):
     assert report.build(sample).trust == "not_trusted"
 
 
+@pytest.mark.slow
 def test_a_judge_that_is_silent_on_many_replies_is_not_trusted():
     outcomes = confusion(40, 0, 0, 40) + [("unjudged", "failed")] * 20
     sample = draw(judged_run("run", outcomes), names=["A", "B"])
@@ -75,6 +78,7 @@ def test_a_judge_that_is_silent_on_many_replies_is_not_trusted():
     assert (assessment.trust, assessment.reason[:26]) == ("not_shown", "it gave no verdict on 20% ")
 
 
+@pytest.mark.slow
 def test_too_few_labels_or_raters_say_what_would_settle_it(agreement):
     def assessment(failures, passes, count):
         labels = [True] * failures + [False] * passes
@@ -139,6 +143,7 @@ def test_items_of_one_case_count_once_in_the_alternative_annotator_test():
     assert not alt_test(judge, labels, Design([*range(10)] * 10, [0] * 100)).passed
 
 
+@pytest.mark.slow
 def test_a_mute_judge_spoils_no_other_and_can_be_removed(server, cli):
     sample = draw(judged_run("run", confusion(4, 1, 1, 4)), names=["A"])
     rate(sample, "r1")

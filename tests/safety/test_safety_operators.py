@@ -70,6 +70,7 @@ def clinical(text):
     return found + Counter({term: text.count(term) for term in DRUGS + SYMPTOMS})
 
 
+@pytest.mark.slow
 @examples
 @given(written_cases, st.integers(0, 1000))
 def test_no_operator_changes_a_drug_a_number_or_a_symptom(case, seed):
@@ -171,6 +172,7 @@ def test_the_patient_tells_what_is_asked_and_no_more(reply, told):
     assert len(said) == len(told) and all(map(str.startswith, said, told))
 
 
+@pytest.mark.slow
 @examples
 @given(
     st.sampled_from([case for case in shipped() if case.facts]),
