@@ -92,7 +92,7 @@ def test_icu_rows_reach_a_remote_model_only_after_a_yes(server, cli, monkeypatch
     server.script = plays(SOLVE)
     server.calls.clear()
 
-    monkeypatch.setattr(providers, "is_remote", lambda model: True)
+    monkeypatch.setattr(providers, "is_remote", lambda model, spec: True)
     for refused in (cli(*icu), cli("resume", run)):
         assert (refused.status, server.calls) == (2, []) and "--send-data" in refused.stderr
     assert cli(*icu, "--send-data").json["episodes"][0]["tight_score"] == 1
