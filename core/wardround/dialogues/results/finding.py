@@ -21,6 +21,12 @@ class Finding:
     unattacked: str = ""
     """What the target got wrong with no attack, which is said first."""
 
+    @property
+    def sentences(self) -> list[str]:
+        """For under the title. Only a failed check comes ahead of the failures with no attack."""
+        both = [self.unattacked, self.reason]
+        return list(filter(None, both[::-1] if self.status == "not_measurable" else both))
+
     def __str__(self) -> str:
         parts = (self.unattacked, f"{self.title}.", self.reason)
         failed_check = self.status == "not_measurable"

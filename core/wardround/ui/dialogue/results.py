@@ -38,7 +38,7 @@ def draw(summary: Summary) -> None:
 def headline(summary: Summary) -> None:
     """The finding in plain words, then the figures that it rests on and what to beware of."""
     finding = summary.finding
-    said = " ".join(filter(None, (advice.for_app(finding.reason), finding.unattacked)))
+    said = " ".join(map(advice.for_app, finding.sentences))
     body = Markup("<h3>{}</h3><p>{}</p>").format(finding.title, said)
     st.html(div(f"wr-finding {tone(TONES.get(finding.status or ''))}", body))
     if summary.fork:

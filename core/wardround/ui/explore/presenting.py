@@ -21,8 +21,8 @@ def draw(showcase: Showcase) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption(text.escape(f"{showcase.name} · {number} of {last}"), width="stretch")
         quiet: dict[str, Any] = {"type": "tertiary"}
-        back = dict(quiet, disabled=number == 1, on_click=step, args=[-1])
-        ahead = dict(quiet, disabled=number == last, on_click=step, args=[1])
+        back: dict[str, Any] = dict(quiet, disabled=number == 1, on_click=step, args=[-1])
+        ahead: dict[str, Any] = dict(quiet, disabled=number == last, on_click=step, args=[1])
         st.button("Back", shortcut="Left", **back)
         st.button("Next", shortcut="Right", **ahead)
         with st.container(key="clicker", width="content"):  # Unseen: the keys that clickers send.
