@@ -2,6 +2,7 @@
 
 import ast
 import re
+import shutil
 
 import pytest
 
@@ -10,8 +11,10 @@ from support.application import CLIENT_ID, CLIENT_SECRET
 from support.dialogues import write_cases
 from support.models import stored_bytes
 from support.server import Fault
+from support.stored import dialogue, open_sample, store_run
 from wardround import paths
 from wardround.providers import catalog
+from wardround.sharing import handover
 from wardround.store.runs import all_runs
 from wardround.ui import advice
 
@@ -177,3 +180,29 @@ def test_no_error_tells_someone_in_the_app_to_use_a_flag():
 )
 def test_variables_are_reworded_and_a_users_own_words_are_not(message, in_app):
     assert advice.for_app(message).endswith(in_app)
+
+
+@pytest.mark.browser
+def test_a_double_click_imports_one_run_and_starts_one_judge(server, app, page, tmp_path):
+    sent = store_run("sent", dialogue("x", "hf", "hh"))
+    handover.write(sent, tmp_path / "sent.wardround")
+    shutil.rmtree(sent.folder)
+    page.goto(f"{app.url}/share?do=import")
+    page.locator("input[type=file]").set_input_files(tmp_path / "sent.wardround")
+    expect(button(page, "Import")).to_be_enabled()
+    settle(page)
+    button(page, "Import").dblclick(delay=60)
+    expect(page.get_by_text("Imported ")).to_be_visible()
+    settle(page)
+    (imported,) = own_runs()
+
+    open_sample(imported)
+    page.goto(f"{app.url}/samples")
+    page.get_by_text("Have a model label the same items").click()
+    choose(page, "Judge", "Ollama")
+    fill(page, **{"Model name": "j"})
+    settle(page)
+    button(page, "Start judging").dblclick(delay=60)
+    wait_for(lambda: any(run.kind == "judging" and run.status == "done" for run in own_runs()))
+    settle(page)
+    assert [run.kind for run in own_runs()] == ["judging", "dialogue"]
