@@ -1,5 +1,7 @@
 """Model files, and one call to a model."""
 
+import zipfile
+
 import tomli_w
 
 from wardround.providers.base import Request
@@ -36,4 +38,11 @@ def connect(model, **settings):
 
 
 def stored_bytes(folder):
-    return b"".join(path.read_bytes() for path in folder.rglob("*") if path.is_file())
+    return b"".join(_unpacked(path) for path in folder.rglob("*") if path.is_file())
+
+
+def _unpacked(path):
+    if not zipfile.is_zipfile(path):
+        return path.read_bytes()
+    with zipfile.ZipFile(path) as archive:
+        return b"".join(map(archive.read, archive.namelist()))
