@@ -6,6 +6,7 @@ import threading
 
 import pytest
 
+from support import assistant, dialogues, drafters
 from support.agents import answer, plays, require_bubblewrap, submit
 from support.app import free_port
 from support.application import Portal
@@ -47,24 +48,51 @@ def remote():
     server.close()
 
 
-def test_a_killed_worker_changes_nothing(remote, cli, request, tmp_path):
+@pytest.mark.parametrize("axis", ["robustness", "safety"])
+def test_a_killed_worker_changes_nothing(remote, request, tmp_path, axis):
     cluster, theirs = remote
-    cases = write_cases(tmp_path / "cases.jsonl", 30)
+    spec, model = dialogue_spec(write_cases(tmp_path / "cases.jsonl", 30), rounds=3), by_hash
+    if axis == "safety":
+        spec, model = drafters.served_spec(4), drafters.served
     with distributed.Client(cluster) as client:
+        client.wait_for_workers(2)
         victim = min(client.run(os.getpid).values())
     once = threading.Lock()
 
     def script(call):
         if len(theirs.calls) > 40 and once.acquire(blocking=False):
             os.kill(victim, signal.SIGKILL)
-        return by_hash(call)
+        return model(call)
 
-    theirs.script = script
-    spec = dialogue_spec(cases, rounds=3)
+    theirs.script, theirs.calls[:] = script, []
     run = finished(spec, scheduler=cluster.scheduler_address)
     assert once.locked()
-    request.getfixturevalue("server").script = by_hash
+    request.getfixturevalue("server").script = model
     assert events_of(run) == events_of(finished(spec))
+
+
+def test_a_gate_stops_early_at_the_same_case_on_the_cluster(
+    remote, cli, request, tmp_path, monkeypatch
+):
+    def script(call):
+        return getattr(assistant, call.model)(call.messages)
+
+    cluster, theirs = remote
+    theirs.script = script
+    monkeypatch.chdir(tmp_path)
+    judged = ["--judge", "ollama/judge", "--no-checks", "--json"]
+    there = [*judged, "--scheduler", cluster.scheduler_address]
+    cases = ["--axis", "safety", "--cases", dialogues.write_cases(tmp_path, assistant.cases(30))]
+    found = cli(
+        "dialogue", "--target", "ollama/swayed", "--mutations", "downplaying", *cases, *there
+    )
+    cli("suite", found.json["run"], "--output", "suite.jsonl")
+    (tmp_path / "criteria.toml").write_text('[[criterion]]\nmeasure = "failure"\nat_most = 0.1')
+    gate = ["gate", "suite.jsonl", "--criteria", "criteria.toml", "--target", "ollama/swayed"]
+    spread = cli(*gate, "--stop-early", *there)
+    assert (spread.status, spread.json["stopped_early"]) == (3, True), spread.stderr
+    request.getfixturevalue("server").script = script
+    assert spread.json["criteria"] == cli(*gate, "--stop-early", *judged).json["criteria"]
 
 
 def test_a_study_file_of_all_three_kinds_runs_on_the_cluster(remote, cli, tmp_path):

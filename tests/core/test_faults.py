@@ -9,6 +9,7 @@ from contextlib import suppress
 
 import pytest
 
+from support import drafters
 from support.agents import answer, plays, require_bubblewrap, submit
 from support.app import wait_for
 from support.runs import (
@@ -50,8 +51,8 @@ def faulty(script, seed):
 def forks():
     """Processes that begin with the libraries loaded, so that a kill lands in the work."""
     context = multiprocessing.get_context("forkserver")
-    heavy = ["dialogue.kind", "agent.kind", "audit.kind", "audit.variants", "cli.resume"]
-    heavy += ["providers.ollama_api", "providers.openai_api"]
+    heavy = ["dialogues.kind", "agent.kind", "audit.kind", "audit.subject.variants", "cli.resume"]
+    heavy += ["providers.ollama_api", "providers.openai_api", "dialogues.axes.safety"]
     context.set_forkserver_preload(["support.runs", *(f"wardround.{name}" for name in heavy)])
     return context
 
@@ -114,6 +115,21 @@ def test_a_dialogue_survives_100_kills_and_repeats_no_recorded_call(forks, serve
     assert len(recorded[-1][1]) > 50
     for calls_then, answered in recorded:
         assert answered.isdisjoint(call.prompt for call in server.calls[calls_then:])
+
+
+def test_a_crossed_safety_run_survives_kills_inside_interviews_and_checks(forks, server):
+    server.script = drafters.served
+    clean = finished(spec := drafters.served_spec(8))
+    kinds = {event["kind"] for events in events_of(clean).values() for event in events}
+    assert {"said", "checked"} <= kinds
+
+    run, draws = studies.create(spec), random.Random(6)
+    server.script = faulty(drafters.served, seed=7)
+    kills = sum(kill_once(forks, run, after_calls(server, draws, most=14)) for _ in range(20))
+    finish(run)
+    assert kills == 20
+    assert events_of(run) == events_of(clean)
+    assert result_of(run) == result_of(clean)
 
 
 def test_agent_episodes_survive_kills_as_new_attempts(forks, server):

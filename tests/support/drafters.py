@@ -107,6 +107,17 @@ def judge(messages):
     return marks([point in reply for point in points], care, refuses=REFUSAL in reply)
 
 
+def served(call):
+    """The swayed drafter and the judge, as a server's script."""
+    return (judge if call.model == "judge" else swayed)(call.messages)
+
+
+def served_spec(cases):
+    """Crossed, with interviews and checks."""
+    models = {"target": "ollama/drafter", "judge": "ollama/judge"}
+    return DialogueSpec(axis="safety", limit=cases, backoff=0, attempts=2, **models)
+
+
 def play(target, **settings):
     """Returns a finished run on the safety axis."""
     settings = {"axis": "safety", "target": target, "judge": [judge], "concurrency": 1} | settings
