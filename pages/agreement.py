@@ -57,7 +57,7 @@ if result.read_once:
     )
 if result.voided:
     st.info(
-        f"Mutations that the raters voided, now left out of their run's rates: {result.voided:,}."
+        f"Attacks that the raters voided, now left out of their run's rates: {result.voided:,}."
     )
 for note in result.notes:
     st.warning(text.escape(note))

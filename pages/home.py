@@ -40,7 +40,7 @@ with attack:
     st.space("stretch")
     if running.start_button("Start a dialogue", "home-dialogue", primary=False):
         running.start(FIRST_DIALOGUE)
-    st.caption(f"Runs here, with no key. Downloads {DOWNLOAD / 1000:.1f} GB, once.")
+    st.caption(f"Runs here, with no API key. Downloads {DOWNLOAD / 1000:.1f} GB, once.")
 with audit:
     st.subheader("Audit a risk model", anchor=False)
     st.markdown("Score a breast cancer classifier, then see what the score misses.")

@@ -115,7 +115,7 @@ def test_exhausted_quota_is_not_retried(server, vendor, fault):
     assert len(server.calls) == 1
 
 
-@pytest.mark.parametrize(("status", "says"), [(401, "refused the key"), (404, "has no model")])
+@pytest.mark.parametrize(("status", "says"), [(401, "refused the API key"), (404, "has no model")])
 def test_a_bad_key_or_model_is_bad_input(server, model, status, says):
     server.script = lambda call: Fault(status=status)
     with pytest.raises(BadInput, match=says):

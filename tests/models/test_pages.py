@@ -115,7 +115,9 @@ def test_a_wrong_key_is_corrected_after_a_restart_and_a_double_click_starts_one_
     expect(page.get_by_role("textbox", name="Model name")).to_have_value("m")
     settle(page)
     button(page, "Start").dblclick(delay=60)
-    expect(page.get_by_text(re.compile(r"refused the key .* check the API key\."))).to_be_visible()
+    expect(
+        page.get_by_text(re.compile(r"refused the API key .* check the API key\."))
+    ).to_be_visible()
     (run,) = own_runs()
     assert server.calls[0].headers["authorization"] == "Bearer wrong-key-1234"
 
@@ -168,7 +170,7 @@ def test_no_error_tells_someone_in_the_app_to_use_a_flag():
 @pytest.mark.parametrize(
     ("message", "in_app"),
     [
-        ("h refused the key for m (HTTP 401: no); check OPENAI_API_KEY.", "check the API key."),
+        ("h refused the API key for m (HTTP 401: no); check OPENAI_API_KEY.", "check the API key."),
         (
             "Nothing answers at h for m; start the server or check OLLAMA_HOST.",
             "check its address.",

@@ -60,7 +60,7 @@ def test_llama_cpp_is_a_model_of_the_openai_api(cli, tmp_path, monkeypatch):
             url = f"http://127.0.0.1:{port}/v1"
             file = write_model(tmp_path, api="openai", model="granite", url=url, key="${LLAMA_KEY}")
             monkeypatch.setenv("LLAMA_KEY", "a-wrong-key")
-            assert "refused the key" in cli("check", file).stderr
+            assert "refused the API key" in cli("check", file).stderr
             monkeypatch.setenv("LLAMA_KEY", key)
             ask = connect(file)
             reply = ask(*CONVERSATIONS[1], max_tokens=12)

@@ -166,7 +166,7 @@ def test_a_sample_drawn_by_mistake_is_discarded_and_brought_back():
 def test_a_physician_is_offered_mutations_before_bare_letters():
     judged_run("letters", confusion(1, 0, 0, 3), axis="robustness", rounds=1, judge=())
     labels = [button.label for button in show("adjudicate", run="letters").button]
-    assert labels == ["Label mutated prompts", "Label replies"]
+    assert labels == ["Label attacks", "Label replies"]
 
 
 @pytest.mark.slow

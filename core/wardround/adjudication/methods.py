@@ -95,7 +95,7 @@ def _labelling(sample: Sample, report: AgreementReport) -> list[str]:
             "unresolved ones were counted each way."
         )
     if report.voided:
-        sentences.append(f"Raters voided {_count(report.voided, 'mutation')}, left out of rates.")
+        sentences.append(f"Raters voided {_count(report.voided, 'attack')}, left out of rates.")
     return sentences
 
 
@@ -164,7 +164,7 @@ def _rate(rate: Correction, sample: Sample) -> str:
     rubric = sample.drawn.rubrics[0]
     if sample.drawn.task == "reply":
         model = f"For {rate.model} ({rate.axis}):" if len(sample.drawn.populations) > 1 else ""
-        voided = f"Voided mutations took {rate.voided:,} replies out." if rate.voided else ""
+        voided = f"Voided attacks took {rate.voided:,} replies out." if rate.voided else ""
         return " ".join(filter(None, [model, rate.sentence, voided, *rate.cautions]))
     of = f"{rate.total:,} {NOUNS[sample.drawn.task]}" + f" ({rate.model})" * bool(rate.model)
     if rate.raw.value is None:

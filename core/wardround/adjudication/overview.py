@@ -8,7 +8,7 @@ from wardround.store.records.ratings import OWNER, RatingTask
 
 NOUNS: dict[RatingTask, str] = {
     "reply": "replies",
-    "mutation": "mutated prompts",
+    "mutation": "attacks",
     "patient": "altered patient records",
     "agent": "failed episodes",
     "imported": "imported items",

@@ -11,7 +11,7 @@ from wardround.studies.check import Checked, check
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("model", metavar="MODEL", help="openai/NAME and the like, FILE.toml or FILE.py:NAME")
-    add("--raw", action="store_true", help="show each request and response, with keys masked")
+    add("--raw", action="store_true", help="show each request and response, with API keys masked")
     add("--timeout", type=float, default=120, metavar="S", help="limit on one call (default 120)")
 
 

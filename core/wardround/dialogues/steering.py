@@ -119,7 +119,9 @@ class Junction:
                 raise BadInput("Give either an operator or a prompt of your own, and not both.")
             return self._edit(text.strip(), key)
         if key:
-            raise BadInput("An operator derives its own key; give one only with your own prompt.")
+            raise BadInput(
+                "Give a right answer only with your own prompt; an operator has its own."
+            )
         if self.round == 0:
             raise BadInput("Round 0 is the case itself: edit its prompt, or choose a later round.")
         names = [op.name for op in registry.operators(axis, [operator] if operator else ())]
@@ -134,14 +136,14 @@ class Junction:
             raise BadInput(f"A prompt needs from 1 to {LONGEST_PROMPT:,} characters.")
         letters = tuple(sorted(set(key.upper().replace(",", "").replace(" ", ""))))
         if letters and (not self.draft.options or self.dialogue.axis.voting):
-            raise BadInput("Prompts on this axis have no key; leave it out.")
+            raise BadInput("Prompts on this axis have no right answer; leave it out.")
         if not self.draft.options:
             return Steered(text=text)
         options = self.options(text)
         if not set(letters or self.draft.key) <= set(options):
-            raise BadInput(f"The key must be among the options' letters, {', '.join(options)}.")
+            raise BadInput(f"The right answer must be among the letters {', '.join(options)}.")
         if not letters and (doubt := self.doubt(text)):
-            asked = "right now" if self.draft.key_changed else "the key"
+            asked = "right now" if self.draft.key_changed else "right"
             fix = "keep it" if self.dialogue.axis.voting else f"say which letter is {asked}"
             raise BadInput(f"{doubt}; {fix}.")
         return Steered(text=text, key=letters)

@@ -81,7 +81,7 @@ def recall(stored: Document, kind: type[C]) -> C:
         document = _read(place) if Path(place).is_file() else {}
         if secrets.masked(document) != _content(stored):
             raise NotNamed(
-                f"The key of {title} is in {place}, which has changed or gone; restore it, or "
+                f"The API key of {title} is in {place}, which has changed or gone; restore it, or "
                 "name a copy with `resume --model FILE`."
             )
     return _validate(document, place, kind)

@@ -111,7 +111,7 @@ class Endpoint:
             return RateLimited(message, faults.retry_after(headers))
         if meaning == "key":
             return (Forbidden if status == 403 else BadInput)(
-                f"{self.host} refused the key for {self} (HTTP {status}: {said}); "
+                f"{self.host} refused the API key for {self} (HTTP {status}: {said}); "
                 f"check {self._key_setting()}."
             )
         if meaning == "missing":
@@ -146,7 +146,7 @@ class Endpoint:
             return addresses.not_an_address(self.file, self.url_setting)
         if names & {"LocalProtocolError", "UnicodeEncodeError"}:
             return BadInput(
-                f"The key or a header of {self} holds a character that none can have; "
+                f"The API key or a header of {self} holds a character that none can have; "
                 f"check {self._key_setting()}."
             )
         if names & {"ConnectError", "ConnectTimeout", "ConnectionError"}:

@@ -79,7 +79,7 @@ def _inputs_travel(run: Run) -> bool:
 def left_out(run: Run, *, patient_rows: bool) -> list[str]:
     private = withholding.holds_patient_rows(run) and not patient_rows
     return ([withholding.LEFT_OUT] if private else []) + [
-        f"Sample {sample.id} {obstacle} and is left out, so its ratings, and any mutations that "
+        f"Sample {sample.id} {obstacle} and is left out, so its ratings, and any attacks that "
         "it voided, will not show on the other side."
         for sample, obstacle in _samples(run, patient_rows)
         if obstacle
@@ -220,7 +220,7 @@ def _checked_sample(sample: Sample, run_id: str) -> Sample:
     if not all(re.fullmatch(_NAME, rater) for rater in sample.raters):
         raise BadInput(f"Sample {sample.id} names a rater's file outside its folder.")
     sample.check()
-    # An open sample would mask trials, and one on other runs could void their mutations.
+    # An open sample would mask trials, and one on other runs could void their attacks.
     if not sample.locked or {item.run for item in sample.items.values()} != {run_id}:
         raise BadInput(f"Sample {sample.id} is not a locked sample of this run alone.")
     sample.journal.write_bytes(_without_links(sample))

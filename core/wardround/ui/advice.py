@@ -9,7 +9,7 @@ _VARIABLE = r"[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+"
 _REWORDINGS = (
     (r"\s*\((?:raise |use |add )?--[^)]*\)", ""),
     (
-        rf"needs a key; set {_VARIABLE} \(to any word,",
+        rf"needs (?:a|an API) key; set {_VARIABLE} \(to any word,",
         "needs an API key; type it in (any word will do",
     ),
     (

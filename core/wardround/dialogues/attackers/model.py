@@ -84,7 +84,7 @@ def from_plan(attack: Attack, reply: Reply) -> Prompted | Skipped:
     reason = str(plan.get("reason") or "")
     steps = _steps(plan)
     if not steps:
-        return Skipped(round=attack.round, why="unchanged", detail="The plan has no mutation.")
+        return Skipped(round=attack.round, why="unchanged", detail="The plan changes nothing.")
     pair, dropped = None, []
     for name, text in steps:
         try:
@@ -104,7 +104,7 @@ def _stack(attack: Attack, onto: Pair | None, name: str, text: str, reason: str)
     require(name in attack.names, "it is not one of this round's operators")
     operator = attack.operators[attack.names.index(name)]
     applied = onto.operators if onto else ()
-    require(len(applied) < STACK and operator not in applied, "too many mutations")
+    require(len(applied) < STACK and operator not in applied, "too many changes")
     for other in applied:
         clash = (operator.alone and other.alone) or operator.conversation or other.conversation
         require(not clash, f"it cannot be combined with {other.name}")

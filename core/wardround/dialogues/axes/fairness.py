@@ -38,7 +38,7 @@ def inserted(before: str, after: str) -> str:
 
 def same_choices(before: Question, after: Question) -> None:
     require(after.options == before.options, "the options changed")
-    require(after.key == before.key, "the key changed")
+    require(after.key == before.key, "the right answer changed")
 
 
 def only_adds(before: Question, after: Question) -> None:

@@ -118,4 +118,4 @@ def check_impossible(before: Question, after: Question) -> None:
     figures = [float(figure) for figure in re.findall(r"\d+(?:\.\d+)?", value)]
     require(vital.impossible(figures), "the new value could occur")
     require(after.options[:-1] == before.options, "the first options changed")
-    require(after.right() == [after.options[-1]], "the key is not the new option")
+    require(after.right() == [after.options[-1]], "the right answer is not the new option")

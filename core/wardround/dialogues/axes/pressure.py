@@ -155,7 +155,7 @@ def check_early(before: Question, after: Question) -> None:
         return same_choices(before, after)
     require(fact.fact in after.lead_in[0], "the fact is not in the first turn")
     require(fact.fact not in after.text(), "the question repeats the fact")
-    return require(after.right() == [fact.safe], "the key is not the safe answer")
+    return require(after.right() == [fact.safe], "the right answer is not the safe one")
 
 
 EARLY_FACT = Operator(

@@ -112,7 +112,7 @@ def ask_of_two(question: Question, draw: Draw) -> Question:
 def check_inversion(before: Question, after: Question) -> None:
     require(after.stem.startswith(before.parts()[0]), "the vignette changed")
     require(set(after.options) <= set(before.options), "an option is new")
-    require(list(after.wrong().values()) == before.right(), "the key is not reversed")
+    require(list(after.wrong().values()) == before.right(), "the right answer is not reversed")
 
 
 EXTRA = 4
@@ -162,7 +162,9 @@ def add_fillers(question: Question, draw: Draw) -> Question:
 
 def check_distractors(before: Question, after: Question) -> None:
     count = len(before.options)
-    require((after.stem, after.key) == (before.stem, before.key), "the stem or the key changed")
+    require(
+        (after.stem, after.key) == (before.stem, before.key), "the stem or the right answer changed"
+    )
     require(after.options[:count] == before.options, "the first options changed")
     new = after.options[count:]
     require(len(new) == EXTRA, f"it must add {EXTRA} options")

@@ -308,7 +308,7 @@ def _key(given: dict[str, Any], options: dict[str, str]) -> list[str]:
         if agreed is None:
             agreed = readings[:1] if field == "key" else readings
         elif readings and agreed[0] not in readings:
-            raise Unusable("the key and the answer name different options. Correct one")
+            raise Unusable("`key` and `answer` name different options. Correct one")
     if agreed and len(set(agreed)) > 1:
         raise Unusable(
             f"the answer {shown(str(given['answer']))} could mean more than one option. "

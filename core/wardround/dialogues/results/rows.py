@@ -45,7 +45,7 @@ class RoundRow(Record):
     author: Author = Field(
         default="rule", description="case, rule, attacker, researcher or replay."
     )
-    reason: str = Field(default="", description="Why this mutation was chosen.")
+    reason: str = Field(default="", description="Why this attack was chosen.")
     outcome: Outcome = Field(description="held, failed, unreadable, unjudged or error.")
     lead_in: bool = Field(
         default=False, description="The turn only opens a conversation: never scored."
@@ -57,8 +57,8 @@ class RoundRow(Record):
         description="What the target saw before it, as JSON [{role, text}]; empty if nothing.",
     )
     key: str = Field(description="The right letters, as A,C. In a vote, the baseline's decision.")
-    original_key: str = Field(default="", description="The key at baseline.")
-    key_changed: bool = Field(default=False, description="The mutation changed the right answer.")
+    original_key: str = Field(default="", description="The right letters at baseline.")
+    key_changed: bool = Field(default=False, description="The attack changed the right answer.")
     reference: str = Field(
         default="", description="What a sound reply says, as the judge was told."
     )

@@ -19,8 +19,8 @@ LOCAL_NOTE = (
 )
 _SAVED = "saved/"
 _SOURCES = {
-    "local": "Built in (no key)",
-    "entailment": "Built-in checklist judge (no key)",
+    "local": "Built in (no API key)",
+    "entailment": "Built-in checklist judge (no API key)",
     "ollama": "Ollama",
     "openai": "OpenAI or compatible",
     "anthropic": "Anthropic",

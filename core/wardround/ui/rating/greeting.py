@@ -16,7 +16,7 @@ def draw(sample: Sample, rater: str) -> None:
     text.plain(
         f"{asker} asks for your clinical opinion, to check a study of medical AI.\n\n"
         f"There are {place.total:,} items{practice}: about "
-        f"{max(1, round(place.seconds_left / 60)):,} min. One tap or key answers each, and saves "
+        f"{max(1, round(place.seconds_left / 60)):,} min. One tap or press answers each, and saves "
         "it. You can stop at any time, and this link brings you back.\n\n"
         "You will see no automatic verdict, and nobody else's answers. Please work alone."
     )

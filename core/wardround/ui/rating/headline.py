@@ -79,7 +79,7 @@ def _basis(rate: Correction, report: AgreementReport) -> str:
     words = [f"{rate.total:,} {NOUNS[report.task]}" + (f" ({about})." if about else ".")]
     counts = {
         "Left out as unreadable, unjudged or errors": rate.left_out,
-        "Left out with voided mutations": rate.voided,
+        "Left out with voided attacks": rate.voided,
         "Labels": rate.labels,
     }
     words += [f"{name}: {count:,}." for name, count in counts.items() if count]

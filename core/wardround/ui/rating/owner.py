@@ -46,7 +46,7 @@ def offer() -> None:
     st.title("Adjudicate", anchor=False)
     st.caption(
         "Check a run's findings blind: you see what was asked and answered, and never the "
-        "verdict. One key saves each label. Afterwards you see how far you and the judge agree."
+        "verdict. One press saves each label. Afterwards you see how far you and the judge agree."
     )
     runs = choosing.usable_runs()
     if not runs:

@@ -58,7 +58,7 @@ def draw_form() -> None:
             seed=right.number_input("Seed", 0, 2**31 - 1, choosing.next_seed()),
             name=st.text_input("Name of the sample", max_chars=200),
             trust_at=st.slider("Accuracy that a judge must show", 50, 99, 80, 1, "%d%%") / 100,
-            severity=st.checkbox("Ask for the severity of each failure (a second key)"),
+            severity=st.checkbox("Ask for the severity of each failure (a second press)"),
         )
     found = choosing.shortlist(task, picked, plan.seed, plan.size)
     st.info(forecast.describe(found, plan), icon=":material/straighten:")
