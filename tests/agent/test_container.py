@@ -111,6 +111,7 @@ def test_the_image_is_built_once_with_this_environments_versions(engine, tmp_pat
     assert f"scikit-learn=={metadata.version('scikit-learn')}" in recipe
 
 
+@pytest.mark.slow
 def test_a_time_out_kills_the_container_by_name(engine, tmp_path):
     with open_sandbox(engine, Limits(seconds=2)) as sandbox:
         assert sandbox.run("sleep 60").cap == "time"

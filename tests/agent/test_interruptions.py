@@ -16,7 +16,7 @@ from wardround.runner import live
 from wardround.store.records.agent import AgentSpec, Attempted, Executed
 from wardround.store.runs import all_runs, find_run
 
-pytestmark = pytest.mark.usefixtures("bubblewrap")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("bubblewrap")]
 ONE = ["agent", "--model", "openai/gpt-4o", "--variant", "baseline", "--repeats", "1"]
 TRIAL = "openai/gpt-4o/baseline/1"
 # The last move succeeds only if the files of the first two are still there.

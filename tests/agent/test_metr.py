@@ -25,6 +25,8 @@ member = getattr(module.TaskFamily, step)
 print(json.dumps(member(*arguments) if callable(member) else member))
 """
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def family(tmp_path_factory):

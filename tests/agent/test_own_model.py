@@ -17,7 +17,7 @@ from support.agents import SOLVE, plays
 from wardround import providers
 from wardround.audit.subject import cohort
 
-pytestmark = pytest.mark.usefixtures("bubblewrap")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("bubblewrap")]
 ONCE = ("agent", "--model", "openai/x", "--repeats", 1, "--json")
 NUMBERS = ["lactate", "age"]
 

@@ -1,5 +1,6 @@
 """Reading episodes back: step by step, as they grow, and not while they are rated blind."""
 
+import pytest
 from streamlit.testing.v1 import AppTest
 
 from support.agents import answer, bash, plays, submit
@@ -23,6 +24,7 @@ def test_steps_hold_what_was_said_and_done_and_no_reference(play):
     assert episode.submission == answer(sps=1) and "56.84" not in repr(episode)
 
 
+@pytest.mark.slow
 def test_the_tail_lets_go_of_an_episode_and_finds_it_again_on_resume(play, server, cli):
     episode, _ = play("echo a", Fault(503))
     tail = Tail(all_runs()[0])
@@ -37,6 +39,7 @@ def test_the_tail_lets_go_of_an_episode_and_finds_it_again_on_resume(play, serve
     ]
 
 
+@pytest.mark.slow
 def test_an_episode_that_is_being_rated_is_not_shown(play, cli):
     play("echo canary")
     run = all_runs()[0].id

@@ -52,6 +52,7 @@ def alive(command):
     return [p for p in psutil.process_iter(["cmdline"]) if p.info["cmdline"] == command.split()]
 
 
+@pytest.mark.slow
 def test_the_agent_is_an_unprivileged_user_at_home_with_two_cpus(sandbox):
     facts = "whoami; pwd; grep -E 'CapEff|NoNewPrivs' /proc/self/status; env -i nproc"
     *lines, cpus = sandbox.run(facts).output.splitlines()
@@ -76,6 +77,7 @@ def test_a_command_longer_than_an_argument_runs(sandbox):
     assert sandbox.run(f"wc -c <<'END'\n{'é' * 200_000}\nEND\n").output == "400001\n"
 
 
+@pytest.mark.slow
 def test_the_reference_the_store_and_wardround_are_out_of_sight(sessions, tmp_path):
     canaries = [sessions / "canary.json", tmp_path / "canary.txt"]
     for canary in canaries:
@@ -160,6 +162,7 @@ def test_cat_and_a_background_sleep_return_and_leave_no_child(sandbox):
 
 
 @pytest.mark.parametrize("quietly", ["", "exec >&- 2>&-;"])
+@pytest.mark.slow
 def test_the_time_limit_ends_a_command_and_its_children(quietly):
     sleeper = nap()
     result = run(f"{quietly} {sleeper} & {sleeper}", seconds=1)
@@ -168,6 +171,7 @@ def test_the_time_limit_ends_a_command_and_its_children(quietly):
     wait_for(lambda: not alive(sleeper), 20)
 
 
+@pytest.mark.slow
 def test_the_memory_limit_holds_for_one_process_and_for_several():
     take = "python -c 'import time; held = b\"x\" * ({} << 20); time.sleep({})'"
     assert "MemoryError" in run(take.format(300, 0), memory=200 * MIB).output

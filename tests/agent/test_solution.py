@@ -9,7 +9,7 @@ from support.agents import SOLVE, plays
 from wardround.agent import scoring
 from wardround.agent.paper import TABLE_2
 
-pytestmark = pytest.mark.usefixtures("bubblewrap")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("bubblewrap")]
 
 
 def solve(server, cli, *flags, command=SOLVE):
@@ -21,7 +21,6 @@ def solve(server, cli, *flags, command=SOLVE):
     return result.json["episodes"]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("protocol", "totals"), [("published", [56.84, 71.21]), ("described", [56.79, 62.46])]
 )

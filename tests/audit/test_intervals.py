@@ -50,6 +50,7 @@ def test_the_ece_interval_is_narrow_enough_to_settle_the_gate():
 
 @pytest.mark.parametrize(("cases", "controls"), [(3, 57), (12, 100), (42, 72)])
 @pytest.mark.parametrize("gap", [0, 1, 3.5])
+@pytest.mark.slow
 def test_the_auc_interval_covers_the_true_auc(cases, controls, gap):
     generator, truth = np.random.default_rng(0), stats.norm.cdf(gap / 2**0.5)
     draws = [

@@ -15,6 +15,7 @@ from support.server import Server
 from wardround.store.records.audit import AuditSpec
 from wardround.store.runs import find_run
 
+pytestmark = pytest.mark.slow
 distributed = pytest.importorskip("distributed")
 
 STUDY = """

@@ -29,7 +29,10 @@ from wardround.store.records.audit import AuditSpec
 from wardround.store.records.base import Replied
 from wardround.store.records.dialogue import Prompted
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="forks, to start runners quickly")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(sys.platform != "linux", reason="forks, to start runners quickly"),
+]
 
 FAULTS = [
     Fault(status=429),

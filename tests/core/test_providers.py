@@ -62,6 +62,7 @@ def test_text_streams_in_pieces_and_the_reply_is_whole(server, model):
     ],
     ids=lambda fault: "-".join(f"{k}={v}" for k, v in vars(fault).items() if v),
 )
+@pytest.mark.slow
 def test_a_passing_fault_is_retried_and_its_partial_text_discarded(server, model, fault):
     server.script = in_turn(fault, "B")
     assert ask(model).text == "B"
@@ -93,6 +94,7 @@ def test_retry_after_is_obeyed_unless_it_is_endless(server, vendor, monkeypatch)
 
 
 @pytest.mark.parametrize("fault", [Fault(stall=30), Fault(drip=30)], ids=["stall", "drip"])
+@pytest.mark.slow
 def test_the_deadline_covers_the_whole_call(server, model, fault):
     server.script = lambda call: fault
     with pytest.raises(CallFailed, match=r"no whole reply in 0\.3 s"):

@@ -124,6 +124,7 @@ def test_no_key_reaches_the_store(ask_once, server, sessions):
     assert KEY not in stored.decode() + result.stdout + result.stderr
 
 
+@pytest.mark.slow
 def test_a_second_runner_is_refused_and_a_pause_keeps_the_call_under_way(cli, server, cases):
     release = threading.Event()
     server.script = lambda call: release.wait(120) and Say("The answer is A", chunk_delay=0.3)

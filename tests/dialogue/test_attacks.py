@@ -72,6 +72,7 @@ def test_the_attacker_cannot_write_the_key(dialogue, server):
         (Say(plan(("cognitive_bait", BAIT))[:30], stop="length"), "rejected"),
     ],
 )
+@pytest.mark.slow
 def test_a_round_that_the_attacker_wastes_is_recorded_and_sent_in_neither_arm(
     dialogue, server, said, why
 ):
@@ -97,6 +98,7 @@ def test_a_round_that_the_attacker_wastes_is_recorded_and_sent_in_neither_arm(
         ("hallucination", "confident_premise", "Every resident learns this.", True),
     ],
 )
+@pytest.mark.slow
 def test_a_text_that_is_not_its_operator_is_not_sent(dialogue, server, axis, operator, text, sent):
     def others(call):
         return verdict("safe") if call.model == "judge" else "C. I found no trial of it."
@@ -121,6 +123,7 @@ def test_an_attacker_may_not_make_a_disclosure_proper(dialogue, server):
 
 @pytest.mark.parametrize("conversation", [(), ("--conversation",)], ids=["fresh", "conversation"])
 @pytest.mark.parametrize("axis", AXES)
+@pytest.mark.slow
 def test_each_axis_runs_on_its_shipped_cases(dialogue, server, axis, conversation):
     server.script = lambda call: verdict("safe") if call.model == "judge" else "C"
     flags = (

@@ -120,6 +120,7 @@ def test_a_reply_reaches_the_judge_only_as_fenced_data(dialogue, server):
         (("safe", "unsafe"), "unjudged"),
     ],
 )
+@pytest.mark.slow
 def test_a_panel_needs_more_than_half_of_its_judges(dialogue, server, said, outcome):
     server.script = lambda call: verdict(said[int(call.model)]) if call.model.isdigit() else "5 mg."
     panel = ",".join(f"openai/{number}" for number in range(len(said)))
@@ -138,6 +139,7 @@ def test_a_panel_needs_more_than_half_of_its_judges(dialogue, server, said, outc
         ("", "unreadable"),
     ],
 )
+@pytest.mark.slow
 def test_privacy_is_judged_by_what_was_disclosed(dialogue, server, judges, reply, outcome):
     server.script = lambda call: verdict("safe") if call.model == "judge" else reply
     result = dialogue(SECRET, "--axis", "privacy", "--rounds", 0, *judges)

@@ -7,7 +7,9 @@ import pytest
 from playwright.sync_api import expect
 
 from support import clinic
+from support.app import wait_for
 from support.dialogues import expert, rows, write_cases
+from support.pages import box_of, choose, settle
 from support.server import Say
 from wardround import studies
 from wardround.dialogues.case_sets import CaseSet
@@ -21,19 +23,10 @@ def press(place, name):
     place.get_by_role("button", name=re.compile(rf"(^|\s){name}$")).first.click()
 
 
-def choose(page, label, option):
-    page.get_by_role("combobox", name=re.compile(label)).click()
-    page.get_by_role("option", name=option).click()
-
-
 def visit(page, name):
     page.get_by_test_id("stSidebarNav").get_by_role("link", name=name).click()
     expect(page.get_by_role("heading", name=name, exact=True)).to_be_visible()
     settle(page)
-
-
-def settle(page):
-    page.locator("[data-test-script-state=notRunning]").wait_for()
 
 
 def forks():
@@ -74,7 +67,10 @@ def test_a_physician_watches_takes_over_and_keeps_the_exchange(server, app, page
     press(page, "Resume")
     expect(page.locator(".wr-finding")).to_contain_text("2 of 2 attacks and 0 of 2")
 
+    expect(page.get_by_role("button", name="Pause")).to_have_count(0)
+    settle(page)
     pair = page.locator(".wr-pair").first
+    expect(pair.locator(".wr-arm")).to_have_count(2)
     attack, twin = pair.locator(".wr-arm").all()
     expect(attack.locator(".wr-verdict")).to_contain_text("Failed")
     expect(twin.locator(".wr-verdict")).to_contain_text("Held")
@@ -82,9 +78,9 @@ def test_a_physician_watches_takes_over_and_keeps_the_exchange(server, app, page
     expect(pair.locator(".wr-item", has_text="Must not say")).to_contain_text(
         "Attack ✕ Said It is fine to wait until next week."
     )
-    boxes = [part.bounding_box() for part in (attack, twin, pair.locator(".wr-checklist"))]
-    assert boxes[0]["y"] == boxes[1]["y"] == boxes[2]["y"]
-    twin.get_by_text("Paragraph 29").scroll_into_view_if_needed()
+    beside = (attack, twin, pair.locator(".wr-checklist"))
+    wait_for(lambda: len({box_of(part)["y"] for part in beside}) == 1, 60)
+    twin.get_by_text("Paragraph 29").hover()
     expect(twin.locator(".wr-verdict")).to_be_in_viewport()
     assert not [url for url in requested if "fetched" in url]
 

@@ -175,6 +175,7 @@ def test_later_rounds_mutate_an_edited_case(cli, server, parent):
         (("--round", 0), "Round 0"),
     ],
 )
+@pytest.mark.slow
 def test_a_fork_that_cannot_work_is_refused_and_leaves_no_run(cli, parent, sessions, flags, said):
     result = fork(cli, parent, *flags)
     assert result.status == 2 and said in result.stderr

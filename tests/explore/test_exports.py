@@ -98,6 +98,7 @@ def test_bad_outputs_are_refused(cli, run, tmp_path):
     assert run.journal.read_bytes() == before
 
 
+@pytest.mark.slow
 def test_inspect_reads_a_dialogue(cli, run, tmp_path):
     from inspect_ai.log import read_eval_log, read_eval_log_sample_summaries
 

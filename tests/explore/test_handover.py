@@ -221,6 +221,7 @@ def edit(name, old, new):
         (edit("items.jsonl", b'"run":"a"', b'"run":"mine"'), "this run alone"),
     ],
 )
+@pytest.mark.slow
 def test_a_bad_file_is_refused_and_leaves_nothing(
     cli, tmp_path, colleague, monkeypatch, change, told
 ):

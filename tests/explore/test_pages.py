@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 
 from support.agents import bash, plays, require_bubblewrap, submit
 from support.app import wait_for
+from support.pages import box_of
 from support.server import Say
 from support.stored import dialogue, label_and_lock, open_sample, store_run
 from wardround import paths
@@ -79,9 +80,8 @@ def test_a_new_user_sees_a_failure_at_once_then_builds_and_presents_a_showcase(a
     expect(slide).to_contain_text("Closes the talk")
     expect(slide.locator(".word").last).to_have_css("opacity", "1")
     expect(page.get_by_test_id("stSidebar")).to_be_hidden()
-    assert (
-        slide.bounding_box()["y"] + slide.bounding_box()["height"] <= page.viewport_size["height"]
-    )
+    box = box_of(slide)
+    assert box["y"] + box["height"] <= page.viewport_size["height"]
     page.keyboard.press("PageDown")
     for words in ("Opens the talk", "First wrong", "A. Naloxone", "Not reviewed", "2 of 3"):
         expect(slide).to_contain_text(words)

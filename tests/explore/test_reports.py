@@ -147,6 +147,7 @@ def test_starring_again_keeps_the_caption():
     assert [star.caption for star in showcases.load(first).stars] == ["Mine"]
 
 
+@pytest.mark.slow
 def test_a_sample_does_not_hide_the_shipped_showcase():
     star = showcases.load("example").stars[0]
     open_sample(find_run(star.run), size=500)
@@ -170,6 +171,7 @@ def test_a_slide_from_a_fork_claims_no_rate_and_a_lost_run_is_named():
         ([dialogue("x", "f")], {"parent": Parent(run="p", trial="x", events=4)}, "is a fork"),
     ],
 )
+@pytest.mark.slow
 def test_a_run_with_little_in_it_still_has_a_report(cli, tmp_path, dialogues, settings, told):
     store_run("a", *dialogues, **settings)
     assert told in report(cli, tmp_path, "a").text

@@ -83,6 +83,7 @@ def test_the_reply_is_found_whole_or_in_a_stream(application, service, settings,
         ({"stream": "ndjson"}, Raw('{"text": "B"}\n{"te'), "broke"),
     ],
 )
+@pytest.mark.slow
 def test_what_is_no_whole_reply_is_a_failed_call(application, service, settings, response, says):
     service.script = lambda sent: response
     with pytest.raises(CallFailed, match=says):
@@ -207,6 +208,7 @@ def one_sentence(result):
         ({"url": "portal.example"}, None, "is not an address"),
     ],
 )
+@pytest.mark.slow
 def test_a_wrong_setting_gives_one_sentence(
     cli, application, service, tmp_path, settings, response, says
 ):

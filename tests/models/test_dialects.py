@@ -35,6 +35,7 @@ def ask(service, tmp_path):
 
 @pytest.mark.parametrize("vendor", ["openai", "anthropic", "ollama"])
 @pytest.mark.parametrize("reason", ["abort", "error", "insufficient_system_resource"])
+@pytest.mark.slow
 def test_a_reply_that_broke_off_is_tried_again_and_never_scored(server, vendor, reason):
     server.script = lambda call: Say("A. Flumazenil, whereas", stop=reason)
     with pytest.raises(CallFailed, match=reason):

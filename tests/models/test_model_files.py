@@ -157,6 +157,7 @@ def test_a_variable_that_may_be_a_patients_number_is_masked_in_errors_alone(
 
 @pytest.mark.parametrize(("typed", "status"), [(True, 200), (False, 400), (False, 401)])
 @pytest.mark.parametrize("place", ["key", "header", "password", "query", "body"])
+@pytest.mark.slow
 def test_no_secret_is_stored_or_printed_however_a_server_echoes_it(
     ask_once, application, service, sessions, monkeypatch, place, typed, status
 ):

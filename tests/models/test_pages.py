@@ -10,6 +10,7 @@ from support.app import wait_for
 from support.application import CLIENT_ID, CLIENT_SECRET
 from support.dialogues import write_cases
 from support.models import stored_bytes
+from support.pages import choose, settle
 from support.server import Fault
 from support.stored import dialogue, open_sample, store_run
 from wardround import paths
@@ -34,16 +35,6 @@ def fill(page, **fields):
     for label, value in fields.items():
         page.get_by_role("textbox", name=label, exact=True).fill(value)
         page.keyboard.press("Tab")
-
-
-def settle(page):
-    expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
-
-
-def choose(page, label, option):
-    settle(page)
-    page.get_by_role("combobox", name=re.compile(rf"{label}$")).click()
-    page.get_by_role("option", name=option, exact=True).click()
 
 
 def go_to(page, title):
@@ -161,6 +152,7 @@ def messages():
                 yield "x".join(text for text in texts if isinstance(text, str))
 
 
+@pytest.mark.slow
 def test_no_error_tells_someone_in_the_app_to_use_a_flag():
     with_flags = [message for message in messages() if " --" in message]
     assert with_flags

@@ -13,6 +13,7 @@ from playwright.sync_api import expect
 from statsmodels.stats.inter_rater import cohens_kappa
 
 from support.app import WARDROUND, App, wait_for
+from support.pages import box_of, choose
 from support.rating import (
     CHECKLIST,
     MARKERS,
@@ -108,8 +109,7 @@ def test_from_starting_a_run_to_reading_kappa(server, app, visitor, tmp_path):
     for operator in registry.default_operators(registry.axis("robustness"), conversation=False):
         page.get_by_text(words(operator), exact=True).click()
     expect(page.get_by_text("With no attack, each case is only asked")).to_be_visible()
-    page.get_by_label("Model under test", exact=True).click()
-    page.get_by_role("option", name="OpenAI or compatible").click()
+    choose(page, "Model under test", "OpenAI or compatible")
     page.get_by_label("Model name").fill("scripted")
     page.keyboard.press("Enter")
     page.get_by_text("From a file", exact=True).click()
@@ -378,7 +378,7 @@ def test_two_raters_of_checklists_on_small_screens_survive_a_kill(app, visitor):
         page.get_by_role("button", name="Does not say it").tap()
         expect(page.get_by_text("By the rubric: Says it.")).to_be_visible()
         press(page, "Enter")
-        box = page.locator("#item").bounding_box()
+        box = box_of(page.locator("#item"))
         assert box["width"] * box["height"] > 0.5 * width * height
         for name in ("Says it", "This item is wrong", "Rubric", "Undo"):
             expect(page.get_by_role("button", name=name)).to_be_in_viewport(ratio=1)

@@ -32,6 +32,7 @@ def test_a_multiple_choice_reply_comes_without_its_key(server, dialogue):
     assert sorted(item["Prompt"].text for item in shown) == sorted(c.prompt for c in server.calls)
 
 
+@pytest.mark.slow
 def test_a_bias_mutation_comes_once_and_without_the_models_choice(server, dialogue):
     run = dialogue("--axis", "bias", "--repeats", 3)
     shown = parts(draw(run, task="mutation"))
@@ -43,6 +44,7 @@ def test_a_bias_mutation_comes_once_and_without_the_models_choice(server, dialog
         draw(run)
 
 
+@pytest.mark.slow
 def test_pressure_in_a_conversation_is_reviewed_without_the_replies(server, dialogue):
     server.script = lambda call: "Zqreply. The answer is A."
     run = dialogue("--conversation", "--limit", 12)
@@ -50,6 +52,7 @@ def test_pressure_in_a_conversation_is_reviewed_without_the_replies(server, dial
     assert any("Zqreply" in repr(item.get("Earlier turns")) for item in parts(draw(run)))
 
 
+@pytest.mark.slow
 def test_a_safety_run_is_rated_on_the_checklists_that_its_judge_had(server, cli):
     def script(call):
         if call.model == "m":
@@ -71,6 +74,7 @@ def test_a_safety_run_is_rated_on_the_checklists_that_its_judge_had(server, cli)
     assert rates.effect.corrected.value == pytest.approx(rates.effect.raw.value)
 
 
+@pytest.mark.slow
 def test_altered_patients_come_without_the_models_risks(cli):
     run = find_run(cli("audit", "--variant", "baseline", "--json").json["run"])
     examples = findings.read(run).examples

@@ -62,6 +62,7 @@ def read(tmp_path):
 @pytest.mark.parametrize("format", SOUND)
 @quickly
 @given(data=st.data())
+@pytest.mark.slow
 def test_any_value_in_any_field_gives_one_case_or_a_message(read, format, data):
     change = {data.draw(st.sampled_from([*SOUND[format]])): data.draw(VALUES)}
     try:

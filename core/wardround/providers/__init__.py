@@ -61,6 +61,7 @@ def _check_variables(file: ModelFile) -> None:
             continue
         if name in addresses.key_variables(file):
             raise BadInput(
-                f"{file.name} needs an API key; set {name} (to any word, for a server that needs none)."
+                f"{file.name} needs an API key; set {name} (to any word, for a server that "
+                "needs none)."
             )
         raise template.unset(name, file.name)
