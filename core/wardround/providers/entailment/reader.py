@@ -14,8 +14,8 @@ from wardround.providers.entailment.sentences import Sentence, answering, join, 
 LONGEST_SENTENCE = 100
 LONGEST_WORDING = LONGEST - 3 * LONGEST_SENTENCE
 """Tokens. It leaves room for at least one sentence with its lead-in."""
-FEWEST_SENTENCES = 3
-FEWEST_WORDS = 40
+FEWEST_SENTENCES = 5
+FEWEST_WORDS = 80
 """A passage grows until it has both, so that it can hold a list of short items."""
 
 
