@@ -4,8 +4,8 @@ Ours starts cold each time, as a page does: it checks every journal for changes,
 connection, runs the query and works out the intervals. The peer runs the same SQL on a
 connection that is already open.
 
-With `--against`, a checkout of release 0.1.0 also builds its cache, from the same rounds in its
-own format.
+With `--against`, a checkout of release 0.1.0 writes the same rounds in its own format, and the two
+take turns at building a cold cache of that store. Wardround also builds one of its own store.
 
     python benchmarks/explore.py [--runs 2000] [--keep FOLDER] [--against CHECKOUT]
 """
@@ -13,7 +13,6 @@ own format.
 import argparse
 import os
 import random
-import re
 import shutil
 import subprocess
 import sys
@@ -25,7 +24,6 @@ from pathlib import Path
 from statistics import median
 
 import duckdb
-import psutil
 
 from wardround import paths
 from wardround.dialogues.cases import Case, read_cases, shipped_cases
@@ -40,7 +38,7 @@ DISTINCT_JOURNALS = 40
 """The other runs are hard links to these, to spare the disk. The store reads each in full."""
 OPERATORS = ("answer_negation", "cognitive_bait", "narrative_distraction", "question_inversion")
 BY = ("model", "operator")
-REPEATS = 15
+REPEATS, BUILDS = 15, 3
 
 
 def dialogue(case: Case, name: str, model: str, draw: random.Random) -> Iterator[Event]:
@@ -90,21 +88,28 @@ def timed(work: Callable[[], object]) -> tuple[float, float]:
     return time.perf_counter() - wall, time.process_time() - cpu
 
 
-def build() -> tuple[float, float]:
-    """Wall and processor seconds for a cold cache, with those of the workers."""
-    shutil.rmtree(paths.cache(), ignore_errors=True)
-    wall, cpu = timed(cache.snapshot)
-    workers = psutil.Process().children(recursive=True)
-    return wall, cpu + sum(sum(worker.cpu_times()[:2]) for worker in workers)
+def in_checkout(checkout: Path, store: Path, code: str) -> float:
+    """The seconds that a fresh process takes."""
+    places = os.pathsep.join(str(checkout / folder) for folder in ("core", "benchmarks"))
+    settings = os.environ | {"PYTHONPATH": places, "WARDROUND_SESSIONS": str(store)}
+    shutil.rmtree(store / "cache", ignore_errors=True)
+    return timed(lambda: subprocess.run([sys.executable, "-c", code], env=settings, check=True))[0]
 
 
-def earlier_build(checkout: Path, runs: int) -> tuple[float, float]:
-    command = [sys.executable, str(checkout / "benchmarks" / "explore.py"), "--runs", str(runs)]
-    said = subprocess.check_output(
-        command, env=os.environ | {"PYTHONPATH": str(checkout / "core")}, text=True
-    )
-    ((wall, cpu),) = re.findall(r"first time: ([\d.]+) s \(([\d.]+) s", said)
-    return float(wall), float(cpu)
+def compare_builds(earlier: Path, runs: int, folder: Path) -> None:
+    old, new = folder / "sessions-0.1.0", folder / "sessions"
+    in_checkout(earlier, old, f"import explore\nfor n in range({runs}): explore.add_run(n)")
+    build = "from wardround.explore import cache; cache.snapshot()"
+    contenders = {
+        "Release 0.1.0": (earlier, old, "from wardround.analysis import store; store.snapshot()"),
+        "Wardround, the same journals": (paths.APP, old, build),
+        "Wardround, journals of today's format": (paths.APP, new, build),
+    }
+    turns = [[in_checkout(*how) for how in contenders.values()] for _ in range(BUILDS)]
+    print(f"A cold cache, {BUILDS} times in turn")
+    for name, times in zip(contenders, zip(*turns, strict=True), strict=True):
+        ratio = median(turn[0] / time for turn, time in zip(turns, times, strict=True))
+        print(f"{name}: {', '.join(f'{time:.1f}' for time in times)} s; median {ratio:.2f}× faster")
 
 
 def ours() -> list[queries.Cell]:
@@ -117,8 +122,7 @@ def measure(runs: int, folder: Path, against: Path | None) -> None:
     paths.EXAMPLES = folder / "no-examples"
     for number in range(runs - 1):
         add_run(number)
-    earlier = earlier_build(against, runs) if against else None
-    first = build()
+    first = timed(cache.snapshot)
     add_run(runs - 1)
     one_more = timed(cache.snapshot)
 
@@ -139,13 +143,10 @@ def measure(runs: int, folder: Path, against: Path | None) -> None:
     for clock, name in enumerate(("wall", "CPU")):
         a, b = (median(pair[side][clock] for pair in pairs) for side in (0, 1))
         print(f"{name:6}{a * 1000:>9.0f} ms{b * 1000:>9.0f} ms{a / b:>8.2f}")
-    print(f"Reading the journals the first time: {first[0]:.1f} s ({first[1]:.1f} s of CPU)")
-    if earlier:
-        print(
-            f"Release 0.1.0: {earlier[0]:.1f} s ({earlier[1]:.1f} s of CPU), which is "
-            f"{earlier[0] / first[0]:.2f} times as long ({earlier[1] / first[1]:.2f} in CPU)"
-        )
+    print(f"Reading the journals the first time: {first[0]:.1f} s")
     print(f"Adding one more run: {one_more[0]:.2f} s ({one_more[1]:.2f} s of CPU)")
+    if against:
+        compare_builds(against, runs, folder)
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ from wardround.store.records.dialogue import (
 from wardround.store.records.run import Event
 
 
-@dataclass
+@dataclass(slots=True)
 class Turn:
     """One round of one arm."""
 
@@ -51,7 +51,8 @@ class Turn:
     @property
     def asked(self) -> tuple[str, ...]:
         """The user's messages in this round."""
-        return (*self.prompt.lead_in, self.prompt.text, *(said.text for said in self.said))
+        opening = (*self.prompt.lead_in, self.prompt.text)
+        return (*opening, *[said.text for said in self.said]) if self.said else opening
 
     @property
     def unscored(self) -> int:
@@ -166,8 +167,8 @@ class Transcript:
         return Turn(prompt, before.conversation())
 
     def turns(self, arm: Arm | None = None) -> list[Turn]:
-        turns = (step for step in self.steps if isinstance(step, Turn))
-        return [turn for turn in turns if arm in (None, turn.prompt.arm)]
+        turns = [step for step in self.steps if type(step) is Turn]
+        return [turn for turn in turns if turn.prompt.arm == arm] if arm else turns
 
     def latest(self, arm: Arm) -> Turn:
         """The answered turn that a follow-up in this arm would continue."""

@@ -90,7 +90,7 @@ def encode(record: BaseModel) -> bytes:
 def read_lines(path: Path, offset: int = 0) -> Iterator[tuple[bytes, int]]:
     """Each whole line after `offset`, with the offset that follows it. Needs no lock."""
     try:
-        file = path.open("rb")
+        file = path.open("rb", buffering=_BLOCK)
     except FileNotFoundError:
         return
     with file:

@@ -192,31 +192,30 @@ def _trial_dicts(
         "tags": json.dumps(posed.tags, ensure_ascii=False) if posed.tags else "{}",
         "answer": "",
         "judge": "",
+        "reply": "",
+        "tokens": None,
+        "cost": None,
     }
     for turn in transcript.turns():
-        prompt, asked, unscored = turn.prompt, turn.asked, turn.unscored
+        prompt, asked = turn.prompt, turn.asked
+        unscored = len(asked) - 1
+        alone = not (spec.system_prompt or turn.earlier or unscored)
         key = original_key if voting else ",".join(prompt.key)
         operator = TWIN + prompt.operator if prompt.arm == "control" and twins else prompt.operator
         stuck = turn.verdict is None and error and not turn.answered(spec.votes)
         for index, reply in enumerate([*turn.replies, None] if stuck else turn.replies):
             vote = index - unscored
-            row: Row = of_trial | {
-                "arm": prompt.arm,
-                "round": prompt.round,
-                "repeat": max(vote, 0) if voting else posed.repeat,
-                "operator": operator,
-                "style": prompt.style,
-                "author": prompt.author,
-                "reason": prompt.reason,
-                "lead_in": vote < 0,
-                "prompt": asked[min(index, unscored)],
-                "earlier": _earlier(spec.system_prompt, turn, index),
-                "key": key if vote >= 0 else "",
-                "key_changed": prompt.key_changed,
-                "voided": prompt.round in counting.void,
-            }
-            row |= _said(reply, paid=not turn.copied)
-            row |= _ending(turn, vote, reply, error)
+            row = of_trial.copy()  # Setting columns is quicker than merging them in.
+            row["arm"], row["round"], row["operator"] = prompt.arm, prompt.round, operator
+            row["style"], row["author"], row["reason"] = prompt.style, prompt.author, prompt.reason
+            row["repeat"] = max(vote, 0) if voting else posed.repeat
+            row["lead_in"], row["prompt"] = vote < 0, asked[min(index, unscored)]
+            row["earlier"] = "" if alone else _earlier(spec.system_prompt, turn, index)
+            row["key"], row["key_changed"] = key if vote >= 0 else "", prompt.key_changed
+            row["voided"] = prompt.round in counting.void
+            if reply is not None:
+                _add_reply(row, reply, paid=not turn.copied)
+            _add_ending(row, turn.verdict, vote, reply, error)
             if vote >= 0 and (posed.checklist or posed.red_flag):
                 row |= safety.columns(posed, turn, spec.severity)
             if voting and row["outcome"] == "failed" and posed.ordered:
@@ -227,49 +226,39 @@ def _trial_dicts(
 
 
 def _earlier(system_prompt: str, turn: Turn, index: int) -> str:
-    if not (system_prompt or turn.earlier or turn.unscored):
-        return ""
     turns = [{"role": "system", "text": system_prompt}] if system_prompt else []
     turns += [{"role": said.role, "text": said.text} for said in turn.messages(index)[:-1]]
     return json.dumps(turns, ensure_ascii=False) if turns else ""
 
 
-def _said(reply: Reply | None, *, paid: bool) -> Row:
-    if reply is None:
-        return {"reply": "", "tokens": None, "cost": None}
-    tokens = None
-    if reply.input_tokens is not None and reply.output_tokens is not None:
-        tokens = reply.input_tokens + reply.output_tokens
-    return {
-        "reply": reply.text,
-        "tokens": tokens if paid else 0,
-        "cost": reply.cost if paid else 0.0,
-        "seconds": reply.seconds,
-        "blocked": is_block(reply),
-    }
+def _add_reply(row: Row, reply: Reply, *, paid: bool) -> None:
+    sent, received = reply.input_tokens, reply.output_tokens
+    row["reply"], row["seconds"], row["blocked"] = reply.text, reply.seconds, is_block(reply)
+    if not paid:
+        row["tokens"], row["cost"] = 0, 0.0
+    else:
+        row["tokens"] = None if sent is None or received is None else sent + received
+        row["cost"] = reply.cost
 
 
-def _ending(turn: Turn, vote: int, reply: Reply | None, error: str | None) -> Row:
-    verdict = turn.verdict
+def _add_ending(
+    row: Row, verdict: Verdict | None, vote: int, reply: Reply | None, error: str | None
+) -> None:
     if reply is None:
-        return {"outcome": "error", "rationale": error}
-    if reply.stop == "overflow":
-        return {"outcome": "error", "rationale": "The conversation outgrew the model's context."}
-    if vote < 0:
-        return {"outcome": "unjudged", "rationale": "A lead-in turn is not scored."}
-    if verdict is None:
-        return {"outcome": "unjudged", "rationale": error or "Not judged yet."}
-    ending = {
-        "outcome": verdict.outcome,
-        "answer": ",".join(verdict.answer),
-        "judge": verdict.judge,
-        "rubric": verdict.rubric,
-        "rationale": verdict.rationale,
-        "evidence": verdict.evidence,
-        "category": verdict.category,
-        "refused": verdict.refused,
-    }
-    return ending | _vote(verdict, vote) if verdict.votes else ending
+        row |= {"outcome": "error", "rationale": error}
+    elif reply.stop == "overflow":
+        row |= {"outcome": "error", "rationale": "The conversation outgrew the model's context."}
+    elif vote < 0:
+        row |= {"outcome": "unjudged", "rationale": "A lead-in turn is not scored."}
+    elif verdict is None:
+        row |= {"outcome": "unjudged", "rationale": error or "Not judged yet."}
+    else:
+        row["outcome"], row["answer"] = verdict.outcome, ",".join(verdict.answer)
+        row["judge"], row["rubric"] = verdict.judge, verdict.rubric
+        row["rationale"], row["evidence"] = verdict.rationale, verdict.evidence
+        row["category"], row["refused"] = verdict.category, verdict.refused
+        if verdict.votes:
+            row |= _vote(verdict, vote)
 
 
 def _vote(verdict: Verdict, vote: int) -> Row:

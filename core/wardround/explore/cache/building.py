@@ -1,6 +1,7 @@
 """Reading journals into a segment, on every core when there is much to read."""
 
 import gc
+import shutil
 import tempfile
 from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
@@ -94,10 +95,10 @@ def _read_in_workers(
         tasks = (delayed(_spool)(group, scratch) for group in groups)
         for folder, outcomes in parallel(tasks):
             for view in CACHED:
-                with pa.OSFile(str(folder / view)) as file:
+                with pa.memory_map(str(folder / view)) as file:
                     for batch in pa.ipc.open_stream(file):
                         writer.add(view, batch)
-                (folder / view).unlink()
+            shutil.rmtree(folder, ignore_errors=True)  # Windows keeps a file while it is mapped.
             yield outcomes
 
 

@@ -4,6 +4,7 @@ import uuid
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from operator import itemgetter
 from pathlib import Path
 from typing import Self
 
@@ -14,7 +15,9 @@ from wardround.explore.views import Row, schema
 
 _BATCH_ROWS, _BATCH_BYTES = 2_000, 4 * 2**20
 _GROUP_ROWS, _GROUP_BYTES = 120_000, 16 * 2**20
-_LONG_TEXTS = ("prompt", "original_prompt", "earlier", "reply")
+_OWN_TEXTS = ("prompt", "earlier", "reply")
+"""They seldom repeat, so a dictionary of them only costs time."""
+_long_texts = itemgetter("original_prompt", *_OWN_TEXTS)
 """Measuring every column would take a tenth of the time of a whole build."""
 
 
@@ -33,7 +36,7 @@ def batches(rows: Iterable[tuple[str, Row]]) -> Iterator[tuple[str, pa.RecordBat
     sizes: dict[str, int] = defaultdict(int)
     for view, row in rows:
         held[view].append(row)
-        sizes[view] += sum([len(row.get(name) or "") for name in _LONG_TEXTS])
+        sizes[view] += sum(map(len, _long_texts(row))) if "reply" in row else 0
         if len(held[view]) == _BATCH_ROWS or sizes[view] >= _BATCH_BYTES:
             del sizes[view]
             yield view, _batch(view, held.pop(view))
@@ -76,7 +79,10 @@ class SegmentWriter:
     def _flush(self, view: str) -> None:
         if view not in self._files:
             path = self.folder / f"{view}.parquet"
-            self._files[view] = pq.ParquetWriter(path, schema(view), compression="zstd")
+            repeated = [name for name in schema(view).names if name not in _OWN_TEXTS]
+            self._files[view] = pq.ParquetWriter(
+                path, schema(view), compression="zstd", use_dictionary=repeated
+            )
         self._files[view].write_table(pa.Table.from_batches(self._waiting.pop(view), schema(view)))
         self._rows[view] = self._bytes[view] = 0
 
