@@ -121,7 +121,7 @@ def test_copies_within_a_case_do_not_narrow_the_interval():
     judge, rater = columns([[40, 9], [6, 45]])
     alone = cohens_kappa([[40, 9], [6, 45]])
     kappa = compare(judge * 5, rater * 5, 2, Design([*range(100)] * 5, [0] * 500)).kappa
-    assert (kappa.low, kappa.high) == pytest.approx((alone.kappa_low, alone.kappa_upp), abs=0.025)
+    assert (kappa.low, kappa.high) == pytest.approx((alone.kappa_low, alone.kappa_upp), abs=0.03)
 
 
 @pytest.mark.slow
@@ -135,6 +135,19 @@ def test_the_weighted_interval_covers_the_true_kappa():
         kappa = compare(judge, rater, 2, design, first_made_strata=True).kappa
         covered += kappa.low <= cohens_kappa(cells).kappa <= kappa.high
     assert covered >= 184
+
+
+@pytest.mark.slow
+def test_five_cases_give_intervals_that_cover_the_truth():
+    random, cases, covered = np.random.default_rng(0), np.repeat(range(5), 15), np.zeros(2)
+    for seed in range(300):
+        right = random.random(75) < random.beta(6.4, 1.6, 5)[cases]  # On average, 80% of the time.
+        rater = random.integers(2, size=75)
+        design = Design(cases.tolist(), [0] * 75, seed=seed)
+        pair = compare(np.where(right, rater, 1 - rater), rater, 2, design, failure=1)
+        kappa, sensitivity = pair.kappa, pair.sensitivity
+        covered += kappa.low <= 0.6 <= kappa.high, sensitivity.low <= 0.8 <= sensitivity.high
+    assert min(covered) >= 0.93 * 300
 
 
 def test_two_judges_are_compared_item_by_item():

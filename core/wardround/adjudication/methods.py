@@ -190,7 +190,8 @@ def _statistics(sample: Sample, report: AgreementReport) -> list[str]:
         lead = "Other intervals" if "large-sample" in methods else "Intervals"
         sentences.append(
             f"{lead} for agreement come from {REPLICATES:,} Bayesian bootstrap replicates of "
-            "whole cases (Rubin 1981), with one pseudo-item in each stratum."
+            "whole cases (Rubin 1981), with one pseudo-item in each stratum, and percentiles "
+            "expanded for the number of cases where items share them (Hesterberg 2015)."
         )
     if any(rate.corrected.value is not None for rate in report.rates):
         sentences.append(

@@ -3,11 +3,13 @@
 Intervals come from Rubin's (1981) Bayesian bootstrap of whole cases, with each stratum scaled
 back to its size in every replicate. One imaginary item is spread over each stratum's possible
 outcomes (for two, Jeffreys' prior). Without it, a stratum in which no disagreement happened to
-be drawn would count as certain to have none.
+be drawn would count as certain to have none. Where items share cases, the percentiles are moved
+outward by Student's t (after Hesterberg 2015), since a few cases say little about their spread.
 """
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -43,6 +45,17 @@ class Design:
     def plain(self) -> bool:
         """Textbook formulas hold."""
         return not self.weighted and len(set(self.cases)) == len(self.cases)
+
+    @cached_property
+    def tail(self) -> float:
+        """The share of replicates beyond each limit of a 95% interval."""
+        from scipy.special import ndtr, stdtrit
+
+        cases = len(set(self.cases))
+        if not 1 < cases < len(self.cases):
+            return 0.025
+        # The replicates' variance is (n - 1) / (n + 1) of the unbiased one.
+        return float(ndtr(stdtrit(cases - 1, 0.025) * np.sqrt((cases + 1) / (cases - 1))))
 
     def weights(self) -> Array:
         """They add up to the number of items."""
@@ -220,6 +233,6 @@ def _resampled(estimate: Estimate, replicates: Array, design: Design) -> Estimat
     replicates = replicates[np.isfinite(replicates)]
     if len(set(design.cases)) < 2 or not len(replicates) or np.ptp(replicates) < 1e-9:
         return Estimate(estimate.value)
-    low, high = np.quantile(replicates, [0.025, 0.975]).tolist()
+    low, high = np.quantile(replicates, [design.tail, 1 - design.tail]).tolist()
     low, high = min(low, estimate.value), max(high, estimate.value)
     return replace(estimate, low=low, high=high, se=float(replicates.std()), method="bootstrap")
