@@ -183,6 +183,8 @@ def test_the_owners_labels_on_verdicts_already_seen_are_flagged():
     flagged = {(row.rater, row.trial) for row in rating_rows() if row.seen_before}
     assert flagged == {("Owner", "run-case-0"), ("Owner", "run-case-5")}
     assert report.build(sample, unseen_only=True).judges[0].raters["Owner"].n == 6
+    assert "labels on 8 of 8 replies (2 not blind)" in report.build(sample).rates[0].sentence
+    assert "blind labels on 8 of 8" in report.build(sample, unseen_only=True).rates[0].sentence
 
 
 def test_a_link_opens_one_queue_until_it_is_revoked(run, sessions):

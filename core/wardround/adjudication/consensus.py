@@ -132,7 +132,8 @@ def _reply_votes(points: Sequence[Votes]) -> Votes:
     for rater, first in {r: v for vote in points for r, v in vote.labels.items()}.items():
         answers = {vote.item.id: vote.answers.get(rater) for vote in points}
         label = reply_label(items, answers | wrong) or CANT_TELL
-        labels[rater] = first.model_copy(update={"label": label})
+        seen = any(vote.labels[rater].seen_before for vote in points if rater in vote.labels)
+        labels[rater] = first.model_copy(update={"label": label, "seen_before": seen})
     agreed = reply_label(items, {vote.item.id: vote.consensus for vote in points})
     first_item = items[0]
     verdict = (FAILED if first_item.flagged else HELD) if first_item.judge else None

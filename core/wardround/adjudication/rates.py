@@ -40,6 +40,8 @@ class Correction:
     """For a crossed run. In any other, the judge's flags decided which replies exist."""
     arms: dict[str, Figures] = field(default_factory=dict)
     cautions: list[str] = field(default_factory=list)
+    seen_before: int = 0
+    """Items that were labelled after their verdict had been on the screen."""
 
     @property
     def sentence(self) -> str:
@@ -54,7 +56,10 @@ class Correction:
             for name, found, words in figures
             if found.corrected.value is not None
         ]
-        basis = f"With the raters' blind labels on {self.labels:,} of {self.total:,} replies"
+        share = f"labels on {self.labels:,} of {self.total:,} replies"
+        basis = f"With the raters' blind {share}"
+        if self.seen_before:
+            basis = f"With the raters' {share} ({self.seen_before:,} not blind)"
         return f"{basis}, {', and '.join(said)}." if said else ""
 
 
@@ -76,7 +81,8 @@ def corrections(
             by_arm = drawn.stratified and bool(population.strata)
             with suppress(WardroundError):  # Without the run, the frozen counts are all there is.
                 correction = _of_run(correction, mine, by_arm=by_arm)
-        found.append(correction)
+        seen = sum(any(label.seen_before for label in v.labels.values()) for v in mine)
+        found.append(replace(correction, seen_before=seen))
     whole = drawn.populations[0]
     if drawn.task == "imported" and len(votes) == whole.flagged + whole.passed + whole.left_out:
         found += [_by_later_judge(judge, votes, failure) for judge in judges if not judge.own]
