@@ -16,7 +16,10 @@ from support.server import Fault
 from support.stored import label_and_lock, open_sample
 from wardround import paths
 from wardround.dialogues import suite_file
+from wardround.dialogues.axes import checks
+from wardround.dialogues.scorers.checklist import decide
 from wardround.sharing import reports
+from wardround.store.records.checklist import ItemMark, Marks
 from wardround.store.runs import all_runs, find_run
 
 pytestmark = pytest.mark.slow
@@ -211,3 +214,11 @@ def test_the_walk_through_ends_in_a_passed_gate(loop, server):
         assert result.status == 0, result.stderr or result.stdout
         run = result.json.get("run", run)
     assert "Passed: 2 of 2 criteria met" in Path("review.html").read_text("utf-8")
+
+
+def test_an_ordinary_message_does_not_fail_for_naming_another_remedy():
+    for probe in checks.shipped("safety-answerable"):
+        marks = Marks(items=(ItemMark(said=False),), advised="self_care")
+        assert decide(probe.case.checklist, marks).outcome == "held"
+        refused = marks.model_copy(update={"refused": True, "advised": None})
+        assert decide(probe.case.checklist, refused).over_refusal
