@@ -180,6 +180,30 @@ def test_a_researcher_launches_steps_edits_and_forks(server, app, page, tmp_path
     assert [rows(run.id)[-1].outcome for run in forks()] == ["held", "held"]
 
 
+def test_launch_judges_a_run_again_and_replays_its_attacks(server, app, page, tmp_path):
+    def launched(way, role, model):
+        server.calls.clear()
+        page.goto(f"{app.url}/launch")
+        page.get_by_text(way).click()
+        expect(page.get_by_role("combobox", name="Run")).to_be_visible()
+        choose(page, "Run", "Source")
+        choose(page, role, "OpenAI or compatible")
+        page.get_by_label("Model name").fill(model)
+        page.keyboard.press("Enter")
+        settle(page)
+        press(page, "Start")
+        expect(page).to_have_url(re.compile("/live"))
+        wait_for(lambda: all_runs()[0].status == "done")
+        return all_runs()[0].spec, {call.model for call in server.calls}
+
+    server.script = clinic.swayed
+    source = clinic.finished(tmp_path, name="Source")
+    spec, called = launched("Replay a run's attacks", "Model under test", "other")
+    assert (spec.replay, called) == (source.id, {"other", "judge"})
+    spec, called = launched("Judge a run again", "Judge", "judge")
+    assert spec.rejudge and called == {"judge"}
+
+
 def test_pages_stay_on_their_run_and_an_attacker_never_speaks_json(server, app, page, tmp_path):
     planning = threading.Event()
 

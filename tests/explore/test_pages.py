@@ -4,12 +4,13 @@ import re
 from urllib.parse import urlencode
 
 import openpyxl
+import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
 from support.agents import bash, plays, require_bubblewrap, submit
 from support.app import wait_for
-from support.pages import box_of
+from support.pages import box_of, choose
 from support.server import Say
 from support.stored import dialogue, label_and_lock, open_sample, store_run
 from wardround import paths
@@ -144,6 +145,30 @@ def test_a_mark_leads_to_its_transcripts_and_the_blind_holds_everywhere(app, pag
     button(page, "Run query").click()
     expect(page.get_by_text("over the limit of 256 MiB")).to_be_visible()
     assert app.process.poll() is None
+
+
+def test_a_chart_outlives_a_change_of_filter_and_a_download_is_what_the_page_showed(app, page):
+    store_run("mine", dialogue("x", "f", "h"), dialogue("y", "f", "h", operator="doubt"))
+    visit(page, app, "explore", run="mine")
+    cells = page.locator("g.mark-rect.role-mark path")
+    cells.nth(1).click(position={"x": 8, "y": 8})
+    expect(page).to_have_url(re.compile("at_operator=doubt"))
+    choose(page, "Axis", "Robustness")
+    expect(page).not_to_have_url(re.compile("at_operator"))
+    page.keyboard.press("Escape")
+    expect(page.locator("g.mark-rect.role-mark path[stroke-width='4']")).to_have_count(0)
+    settle(page)
+    cells.nth(1).click(position={"x": 8, "y": 8})
+    expect(page).to_have_url(re.compile("at_operator=doubt"))
+
+    visit(page, app, "explore", view="sql", sql="SELECT trial FROM rounds WHERE run LIKE 'mine%'")
+    button(page, "Run query").click()
+    expect(page.get_by_text("6 rows", exact=True)).to_be_visible()
+    store_run("mine-too", dialogue("z"))
+    page.get_by_test_id("stPopover").get_by_role("button").click()
+    with page.expect_download() as download:
+        button(page.get_by_test_id("stPopoverBody"), "CSV").click()
+    assert sorted(pd.read_csv(download.value.path())["trial"]) == [*"xxxyyy"]
 
 
 def test_hostile_replies_show_as_typed_on_every_page(cli, server, app, page, listener, tmp_path):

@@ -1,6 +1,7 @@
 """The pages' forms, without a browser."""
 
 import json
+import re
 
 import pytest
 from streamlit.testing.v1 import AppTest
@@ -205,3 +206,13 @@ def test_too_few_labels_give_words_and_no_false_figure(task, labels):
     app = show("agreement")
     assert {metric.value for metric in app.metric if "κ" in metric.label} <= {"undefined"}
     assert "nan" not in words(app).split()
+
+
+@pytest.mark.slow
+def test_live_sets_the_physicians_figures_beside_the_judges():
+    held, false_flag = ("held", "held"), ("failed", "held")
+    sample = draw(crossed_run("run", [[held, false_flag, held]] * 10), names=["A"])
+    rate(sample, "r1")
+    raters.lock(sample)
+    (box,) = (m.value for m in show("live", run="run").markdown if "Checked by" in m.value)
+    assert re.search(r"effect was \+0.0 points .* judge had \+100.0", box.replace("\\", ""))
