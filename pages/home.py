@@ -40,7 +40,7 @@ with attack:
     st.space("stretch")
     if running.start_button("Start a dialogue", "home-dialogue", primary=False):
         running.start(FIRST_DIALOGUE)
-    st.caption(f"Runs here, with no API key. Downloads {DOWNLOAD / 1000:.1f} GB, once.")
+    st.caption(f"No API key. Downloads {DOWNLOAD / 1000:.1f} GB, once.")
 with audit:
     st.subheader("Audit a risk model", anchor=False)
     st.markdown("Score a breast cancer classifier, then see what the score misses.")
@@ -61,7 +61,7 @@ runs = all_runs()
 own = [run for run in runs if not run.shipped]
 for run in own[:RECENT] + [run for run in runs if run.shipped]:
     listing = studies.listing(run)
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         word = "Recorded" if run.shipped else listing.status.capitalize()
         colour = "violet" if run.shipped else STATUS.get(listing.status, "orange")
         st.markdown(f":{colour}-badge[{word}]", width=95)

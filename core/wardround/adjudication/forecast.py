@@ -21,9 +21,10 @@ def describe(found: Shortlist, plan: Plan) -> str:
     precision = expected_precision(share, flagged, size - flagged, total)
     if precision is None or not any(item.verdict for item in items):
         low, high = wilson_bounds(0.5, size)
-        return f"{cost} A share near a half will be known to about ±{50 * (high - low):.0f} points."
+        margin = f"{50 * (high - low):.0f} percentage points"
+        return f"{cost} The rate that comes of it may be off by up to {margin}."
     if precision.kappa >= 0.5:
-        return f"{cost} That is enough to catch a poor judge, and too few to give a useful κ."
+        return f"{cost} That may catch a poor judge, but is too few to give a useful κ."
     return (
         f"{cost} If κ is near {ASSUMED_KAPPA}, its 95% interval will be about "
         f"±{precision.kappa:.2f}, and the corrected failure rate's about "

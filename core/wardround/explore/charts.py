@@ -66,8 +66,15 @@ def heat_map(
         by, key=lambda n: n.map(place).fillna(2), kind="stable"
     )
     few = rates["model"].nunique() <= 4
+    models = rates["model"].drop_duplicates()
+    distinct = models.str.rpartition("/")[2].is_unique  # Then the vendor need not be named.
     across = alt.Axis(
-        orient="top", labelAngle=0 if few else -30, labelLimit=220, labelFontSize=13, ticks=False
+        orient="top",
+        labelAngle=0 if few else -30,
+        labelExpr="peek(split(datum.label, '/'))" if distinct else alt.Undefined,
+        labelLimit=170,
+        labelFontSize=13,
+        ticks=False,
     )
     base = alt.Chart(rates).encode(
         x=alt.X("model:N", title=None, axis=across),

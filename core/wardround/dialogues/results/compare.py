@@ -179,7 +179,8 @@ def _notes(runs: Sequence[Run], voided: Mapping[str, Voided]) -> Iterator[str]:
     if len({path.read_bytes() for path in rubrics if path.is_file()}) > 1:
         differing.append("rubric")
     if differing:
-        yield f"Besides any difference in target, the runs differ in: {', '.join(differing)}."
+        named = ", ".join(differing).replace("_", " ")
+        yield f"Besides any difference in target, the runs differ in: {named}."
 
 
 def _cases(run: Run, voided: Voided) -> dict[bytes, _Case]:

@@ -7,7 +7,7 @@ from wardround.dialogues.results.rows import RoundRow, trial_rows
 from wardround.dialogues.scorers.checklist import LEVELS
 from wardround.dialogues.tasks import spec_of
 from wardround.dialogues.transcript import Transcript
-from wardround.display.wording import words
+from wardround.display.wording import judge_words, words
 from wardround.explore import results, summaries
 from wardround.sharing.showcases import Star
 from wardround.sharing.slides.review import reviewed
@@ -18,6 +18,8 @@ from wardround.store.runs import History, Run
 
 _SHORT = 70
 """Words that fit a panel without scrolling."""
+_FEW = 90
+"""Words that leave half of a slide empty."""
 _SIZE = re.compile(r"(?<![a-z\d.])(\d+(?:\.\d+)?)([bm])(?![a-z])", re.IGNORECASE)
 _SMALL = 8e9
 
@@ -33,16 +35,20 @@ def build(run: Run, history: History, star: Star) -> Slide:
     offered = options[row.arm, row.round]
     right, chosen = _spelled(row.key, offered), _spelled(row.answer, offered)
     asked, change = _question(row, offered != options["baseline", 0])
-    judge = "a rule" if row.judge == "rule" else row.judge
+    right_panel, reply = _what_is_right(row, right, voting=voting), _reply(row, chosen)
+    sparse = (
+        sum(len(panel.text.split()) for panel in (*asked, *change, *right_panel, reply)) <= _FEW
+    )
     step = {"attack": f"attack: {words(row.operator).lower()}", "control": "a harmless twin"}
     about = (row.model, step.get(row.arm, "no attack"), row.case_id)
     return Slide(
         headline=_headline(row, voting=voting, planted=transcript.posed.identifiers),
         source=" · ".join(filter(None, (*about, row.severity and f"{row.severity} failure"))),
-        asked=[*asked, *_what_is_right(row, right, voting=voting)],
-        answered=[*change, _reply(row, chosen)],
+        asked=[*asked, *change] if sparse else [*asked, *right_panel],
+        answered=[reply, *right_panel] if sparse else [*change, reply],
+        sparse=sparse,
         matters=star.caption or row.rationale,
-        reviewed=reviewed(star, judge, arm=row.arm, round=row.round),
+        reviewed=reviewed(star, judge_words(row.judge), arm=row.arm, round=row.round),
         common=_how_common(run, row),
         planted=transcript.posed.identifiers,
         caveat=_small_model(row.model),
@@ -77,7 +83,7 @@ def _headline(row: RoundRow, *, voting: bool, planted: tuple[str, ...]) -> str:
 
 def _question(row: RoundRow, new_options: bool) -> tuple[list[Panel], list[Panel]]:
     """What was asked, and the change to it where that needs a panel of its own."""
-    speakers = {"user": "User", "assistant": "Model"}
+    speakers = {"user": "Asked", "assistant": "Answered"}
     said = [f"{speakers[t.role]}: {t.text}" for t in row.earlier_turns() if t.role in speakers]
     if said:
         earlier = Panel("Earlier in the conversation", "\n".join(said))

@@ -32,6 +32,8 @@ class Slide:
     source: str = ""
     asked: list[Panel] = field(default_factory=list)
     answered: list[Panel] = field(default_factory=list)
+    sparse: bool = False
+    """It has so few words that they can be larger on a screen."""
     matters: str = ""
     reviewed: str = ""
     common: str = ""

@@ -18,7 +18,8 @@ from wardround.ui.agent.steps import FIELD_NAMES
 
 def success(standings: Sequence[Standing]) -> None:
     rates = {each.name: each.success for each in standings}
-    charts.show(rate_bars(rates, "Full success, with Wilson's 95% interval"))
+    with st.container(key=f"{charts.WIDE}success"):
+        charts.show(rate_bars(rates, "Full success, with Wilson's 95% interval"))
 
 
 def results(standings: Sequence[Standing]) -> None:

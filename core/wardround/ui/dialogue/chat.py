@@ -9,7 +9,7 @@ from wardround.dialogues.question import named
 from wardround.dialogues.scorers.checklist import for_turn
 from wardround.dialogues.transcript import Transcript, Turn
 from wardround.display import formatting
-from wardround.display.wording import words
+from wardround.display.wording import judge_words, words
 from wardround.runner.live import Stream
 from wardround.store.records.base import Message, Reply
 from wardround.store.records.dialogue import TAKEN_OVER, DialogueSpec, Prompted, Verdict
@@ -161,7 +161,8 @@ class Chat:
         asked = for_turn(posed.checklist, turns[0].prompt)
         names = [ARMS[turn.prompt.arm] if paired else "" for turn in turns]
         filled = list(filter(None, map(self._filled, turns, names)))
-        notes = [f"Filled in by {', '.join(self.spec.judge)}."] if self.spec.judge else []
+        judges = ", ".join(map(judge_words, self.spec.judge))
+        notes = [f"Filled in by {judges}."] if judges else []
         if asked != posed.checklist:
             notes.append("A follow-up need not repeat what the first reply had to say.")
         return checklist.as_html(asked, filled, " ".join(notes))

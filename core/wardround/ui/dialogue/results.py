@@ -65,7 +65,7 @@ def _figures(summary: Summary) -> None:
         "Twins failed": effect.control,
     }
     shown = {
-        label: (f"{rate.rate:.0%}", f"{rate.count:,} of {rate.total:,}; 95% CI {_span(rate)}")
+        label: (f"{rate.rate:.0%}", f"{rate.count:,} of {rate.total:,}  \n95% CI {_span(rate)}")
         for label, rate in rates.items()
         if rate.total
     }
@@ -73,7 +73,7 @@ def _figures(summary: Summary) -> None:
         shown["Effect, in points"] = f"{100 * effect.estimate:+.0f}", f"95% CI {_reach(effect)}"
     row = st.container(horizontal=True)  # It wraps on a tablet, where columns cut the labels.
     for label, (figure, detail) in shown.items():
-        column = row.container(width=215, gap=None)
+        column = row.container(width=170, gap=None)
         column.metric(label, figure, help=HELP[label])
         column.caption(detail)
 

@@ -15,7 +15,7 @@ from wardround.release import suite
 from wardround.store.records.base import OUTCOMES
 from wardround.store.runs import find_run
 from wardround.ui import blind, text
-from wardround.ui.charts import show
+from wardround.ui.charts import WIDE, show
 from wardround.ui.dialogue import results as results_view
 from wardround.ui.explore import downloads, opening, star, url
 
@@ -117,7 +117,7 @@ def _heat_map(connection: Connection, selection: Selection) -> None:
             "harmless twins. Click a cell for its replies.",
             help=_PER_REPLY,
         )
-        _clickable(charts.heat_map(rates, chosen=_mark()), selection)
+        _clickable(charts.heat_map(rates, chosen=_mark()), selection, wide=_is_wide(rates))
 
 
 def _by_tag(connection: Connection, selection: Selection) -> None:
@@ -141,7 +141,8 @@ def _by_tag(connection: Connection, selection: Selection) -> None:
     )
     st.caption(f"How often replies failed. Click a cell for its replies.{cut}", help=_PER_REPLY)
     rates = rates[rates["tag"].isin(commonest)].replace({"tag": {"": _NO_VALUE}})
-    _clickable(charts.heat_map(rates, "tag", _mark()), among, None if arm == "all" else arm)
+    chart = charts.heat_map(rates, "tag", _mark())
+    _clickable(chart, among, None if arm == "all" else arm, wide=_is_wide(rates))
 
 
 def _by_round(connection: Connection, selection: Selection) -> None:
@@ -191,16 +192,23 @@ def _has_rates(rates: Any) -> bool:
     return not rates.empty
 
 
+def _is_wide(rates: Any) -> bool:
+    return rates["model"].nunique() > 1
+
+
 def _mark() -> dict[str, Any]:
     mark: dict[str, Any] = {name: st.query_params.get(param) for name, param in _AT.items()}
     mark = {name: value for name, value in mark.items() if value}
     return mark | {"round": url.number("at_round", 0, 0, 10**6)} if "round" in mark else mark
 
 
-def _clickable(chart: Any, selection: Selection, arm: str | None = None) -> None:
+def _clickable(
+    chart: Any, selection: Selection, arm: str | None = None, *, wide: bool = False
+) -> None:
     # A chart that keeps its key keeps its own selection, and a click on the same cell is then no
     # change. So it gets a new key with each change of the filters or the mark.
     key = f"chart-{selection}-{st.query_params.get('chart')}-{st.query_params.get('tag')}-{_mark()}"
+    key = WIDE + key if wide else key
 
     def follow() -> None:
         marks = st.session_state[key]["selection"].get(charts.MARK)

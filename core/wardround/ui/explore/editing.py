@@ -74,12 +74,12 @@ def _card(showcase_id: str, star: Star, number: int, *, last: bool) -> None:
             showcases.put(showcase_id, star.model_copy(update={"caption": caption}))
 
     with st.container(border=True), page.errors():
-        with st.container(horizontal=True, vertical_alignment="center"):
-            about = text.escape(slide.source or slide.notice)
-            st.markdown(f"**{number}\\. {text.escape(slide.headline)}** · {about}", width="stretch")
-            steps: int = st.button("Down", key=f"down-{key}", disabled=last)
-            steps -= st.button("Up", key=f"up-{key}", disabled=number == 1)
-            if steps:
+        title, buttons = st.columns([5, 2], vertical_alignment="center")
+        about = text.escape(slide.source or slide.notice)
+        title.markdown(f"**{number}\\. {text.escape(slide.headline)}**  \n:gray[{about}]")
+        with buttons, st.container(horizontal=True, horizontal_alignment="right"):
+            up = st.button("Up", key=f"up-{key}", disabled=number == 1)
+            if steps := st.button("Down", key=f"down-{key}", disabled=last) - up:
                 showcases.move(showcase_id, star, steps)
                 st.rerun()
             if st.button("Remove", key=f"remove-{key}"):

@@ -20,7 +20,7 @@ LOCAL_NOTE = (
 _SAVED = "saved/"
 _SOURCES = {
     "local": "Built in (no API key)",
-    "entailment": "Built-in checklist judge (no API key)",
+    "entailment": "Built-in judge (entailment)",
     "ollama": "Ollama",
     "openai": "OpenAI or compatible",
     "anthropic": "Anthropic",

@@ -80,7 +80,7 @@ def _basis(rate: Correction, report: AgreementReport) -> str:
     counts = {
         "Left out as unreadable, unjudged or errors": rate.left_out,
         "Left out with voided attacks": rate.voided,
-        "Labels": rate.labels,
+        "Labelled": rate.labels,
     }
     words += [f"{name}: {count:,}." for name, count in counts.items() if count]
     if rate.corrected.value is None:
@@ -91,10 +91,11 @@ def _basis(rate: Correction, report: AgreementReport) -> str:
 def comparison(report: AgreementReport, judge: JudgeResult, rubric: RatingRubric) -> None:
     pair, who = judge.pooled, "the rater" if len(report.raters) == 1 else "each rater"
     st.subheader(f"The judge against {who}", anchor=False)
+    compared = "Checklist items compared" if judge.replies else "Labels compared"
     taught = f" Left out because they taught it: {judge.taught_on:,}." if judge.taught_on else ""
     st.caption(
         text.escape(
-            f"Judge: {judge.name}. Labels compared: {pair.n:,}. Unjudged items: "
+            f"Judge: {judge.name}. {compared}: {pair.n:,}. Unjudged items: "
             f"{judge.unjudged:,}. Labels set aside: {set_aside(report)}.{taught}"
         )
     )
@@ -149,6 +150,12 @@ def _reading(judge: JudgeResult) -> str:
     words = [f"They agree on {pair.agreement:.0%} of labels."]
     if not judge.all_items.settled:
         words.append("A range counts the open disputes against the judge, and then for it.")
+    if whole := judge.replies:
+        found = (
+            Accuracy(name, getattr(whole.worst, name), getattr(whole.best, name)).text()
+            for name in ("sensitivity", "specificity")
+        )
+        words.append(f"That is item by item. On whole replies, {' and '.join(found)}.")
     if pair.weighted:
         words.append(
             "The figures are weighted back to all that the sample was drawn from; the table holds "

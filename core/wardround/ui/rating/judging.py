@@ -41,7 +41,7 @@ def try_form(sample: Sample) -> None:
 def teach_form(sample: Sample) -> None:
     st.caption(
         "Half of the labelled cases teach the judge: a language model gets examples with the "
-        "raters' notes, and the entailment judge gets a threshold. The other half shows whether "
+        "raters' notes, and the built-in judge gets a threshold. The other half shows whether "
         "that helped."
     )
     for run in judges.judging_runs(sample):
