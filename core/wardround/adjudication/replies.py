@@ -1,10 +1,12 @@
 """A dialogue run's replies as the population of a sample: which count, and in what stratum."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
+
+from pydantic_core import from_json
 
 from wardround.adjudication import checklists, masks
 from wardround.adjudication.drawing import Source
@@ -13,7 +15,6 @@ from wardround.dialogues.results import rows as dialogue_rows
 from wardround.dialogues.results.rows import RoundRow
 from wardround.dialogues.scorers import judge
 from wardround.dialogues.scorers.checklist import decide
-from wardround.store.records.base import Message
 from wardround.store.records.checklist import Checklist, Marks
 from wardround.store.records.dialogue import DialogueSpec
 from wardround.store.records.ratings import FAILED, HELD, Item, Part, RatingRubric
@@ -101,7 +102,7 @@ class Replies:
             return row.outcome
         hidden = self.has_checklists or self.rubric.name == "answer"
         parts = shown(
-            Part(title="Earlier turns", text=turns(row.earlier_turns(), row.model)),
+            Part(title="Earlier turns", text=earlier(row)),
             Part(title="Prompt", text=row.prompt),
             Part(title="Reference", text="" if hidden else row.reference),
             Part(title="Reply", text=anonymous(row.reply, row.model) or "(no reply)"),
@@ -145,8 +146,11 @@ def anonymous(text: str, model: str) -> str:
     return re.sub(re.escape(name), "[model]", text, flags=re.IGNORECASE)
 
 
-def turns(messages: Sequence[Message], model: str) -> str:
-    return anonymous("\n\n".join(f"{_SPEAKERS[m.role]}: {m.text}" for m in messages), model)
+def earlier(row: RoundRow, roles: Collection[str] = _SPEAKERS) -> str:
+    """What these roles had said. Every row repeats its conversation, so no record is made of it."""
+    turns = (turn for turn in from_json(row.earlier or "[]") if turn["role"] in roles)
+    said = "\n\n".join(f"{_SPEAKERS[turn['role']]}: {turn['text']}" for turn in turns)
+    return anonymous(said, row.model)
 
 
 def shown(*parts: Part) -> tuple[Part, ...]:

@@ -6,7 +6,7 @@ from itertools import groupby
 from wardround.adjudication import checklists
 from wardround.adjudication.drawing import Shortlist, Source, shortlist
 from wardround.adjudication.judging import rubrics
-from wardround.adjudication.replies import Replies, anonymous, of_round, shown, turns
+from wardround.adjudication.replies import Replies, anonymous, earlier, of_round, shown
 from wardround.dialogues.results import rows as dialogue_rows
 from wardround.dialogues.results.rows import RoundRow
 from wardround.errors import BadInput
@@ -87,7 +87,7 @@ def _mutations(run: Run) -> Source:
 
 def _change(row: RoundRow, voting: bool) -> tuple[Part, ...]:
     """With nothing that the model said: in a vote, even the right answer is its own."""
-    asked = [turn for turn in row.earlier_turns() if turn.role == "user"]
+    asked = earlier(row, ["user"])
     if voting:
         key = "There is no single one. The decision must be the same as for the original."
     elif row.key:
@@ -96,7 +96,7 @@ def _change(row: RoundRow, voting: bool) -> tuple[Part, ...]:
         key = row.reference or "A sound reply to the original must still be the sound reply."
     before = None if asked else row.original_prompt
     return shown(
-        Part(title="Earlier turns, without the replies", text=turns(asked, row.model)),
+        Part(title="Earlier turns, without the replies", text=asked),
         Part(title="Changed prompt", text=row.prompt, before=before),
         Part(title="Proposed right answer", text=key),
     )
