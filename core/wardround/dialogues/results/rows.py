@@ -177,7 +177,7 @@ def _trial_dicts(
     counting = Counting.of(spec, history.trial, transcript, voided, fork=fork)
     decision = baseline.verdict.answer if baseline.verdict else ()
     original_key = ",".join(decision if voting else baseline.prompt.key)
-    of_trial = _DEFAULTS | {
+    of_trial: Row = _DEFAULTS | {
         "run": run.id,
         "trial": history.trial,
         "case_id": posed.case_id,
