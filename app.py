@@ -1,5 +1,6 @@
 """Navigation only. Each page checks the visitor's role itself."""
 
+import pyarrow  # noqa: F401  For `streamlit run`; `wardround.cli.app` says why it comes first.
 import streamlit as st
 
 from wardround.ui import access

@@ -51,3 +51,15 @@ def test_the_wheel_runs_a_dialogue_and_the_app(unpacked, server, page, monkeypat
         expect(themed).to_have_css("background-color", "rgb(11, 106, 158)")  # 0B6A9E
     finally:
         app.kill()
+
+
+def test_the_app_loads_pyarrow_before_it_starts_a_thread():
+    """Loaded beside another thread, it can break every later `isinstance(x, Mapping)`."""
+    script = (
+        "import sys, threading, streamlit.web.cli as server, wardround.cli\n"
+        "def serve(*args, **options): print('pyarrow' in sys.modules, threading.active_count())\n"
+        "server.main = serve\n"
+        "wardround.cli.main(['app', '--no-browser'])"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.stderr.endswith("True 1\n")

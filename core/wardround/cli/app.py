@@ -36,6 +36,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(args: argparse.Namespace) -> Output:
+    # Before any thread starts. While pyarrow loads, Python can tell another thread that a tuple is
+    # a Mapping, and then goes on saying so (github.com/python/cpython/issues/116093).
+    import pyarrow  # noqa: F401
     from streamlit import net_util
     from streamlit.runtime.pages_manager import PagesManager
     from streamlit.web.cli import main as streamlit
