@@ -146,6 +146,7 @@ def test_a_researcher_launches_steps_edits_and_forks(server, app, page, tmp_path
 
     choose(page, "Or try another attack", "Question inversion")
     press(page, "Draft it")
+    expect(page.get_by_role("tab", name="Compare the 2 branches")).to_be_visible()
     expect(page.get_by_text(re.compile(r"Right answer: \w \((?!Naloxone)"))).to_be_visible()
     settle(page)
     plain = "Which reverses an opioid, at $5 or <b>$9</b>?\nA. Zinc\nB. Salt\nC. Iron\nD. Naloxone"
