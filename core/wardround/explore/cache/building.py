@@ -107,9 +107,10 @@ def _spool(jobs: list[Job], scratch: str) -> tuple[Path, list[Outcome]]:
     gc.set_threshold(100_000)  # Looking for cycles among the events took a fifth of the time.
     folder = Path(tempfile.mkdtemp(dir=scratch))
     with ExitStack() as stack:
-        opened = (pa.output_stream(folder / view, buffer_size=2**20) for view in CACHED)
-        files = dict(zip(CACHED, map(stack.enter_context, opened), strict=True))
-        streams = {v: stack.enter_context(pa.ipc.new_stream(files[v], schema(v))) for v in CACHED}
+        streams = {}
+        for view in CACHED:
+            file = stack.enter_context(pa.output_stream(folder / view, buffer_size=2**20))
+            streams[view] = stack.enter_context(pa.ipc.new_stream(file, schema(view)))
         return folder, [_read(job, lambda view, rows: streams[view].write(rows)) for job in jobs]
 
 
