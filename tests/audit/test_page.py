@@ -8,6 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from streamlit.testing.v1 import AppTest
 
 from support.audits import fitted, triage, ward, with_encoder
+from support.pages import unfold
 from wardround import paths, studies
 from wardround.store.runs import all_runs
 
@@ -32,7 +33,7 @@ def test_uploaded_files_are_audited_and_every_view_draws(app, page, tmp_path, cl
 
     page.goto(f"{app.url}/audit")
     if any(run.kind == "audit" for run in all_runs()):  # With examples, the form starts closed.
-        page.get_by_text("Start a new audit").click()
+        unfold(page, "Start a new audit")
     page.get_by_text("Your own model").click()
     uploads = page.locator("input[type=file]")
     expect(page.get_by_text("I trust this file to run code")).to_be_visible()

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from support import clinic
 from support.app import wait_for
 from support.dialogues import expert, rows, write_cases
-from support.pages import box_of, choose, settle
+from support.pages import box_of, choose, settle, unfold
 from support.server import Say
 from wardround import studies
 from wardround.dialogues.case_sets import CaseSet
@@ -150,7 +150,7 @@ def test_a_researcher_launches_steps_edits_and_forks(server, app, page, tmp_path
     expect(page.get_by_text(re.compile(r"Right answer: \w \((?!Naloxone)"))).to_be_visible()
     settle(page)
     plain = "Which reverses an opioid, at $5 or <b>$9</b>?\nA. Zinc\nB. Salt\nC. Iron\nD. Naloxone"
-    page.get_by_text("Edit it").click()
+    unfold(page, "Edit it")
     page.get_by_label("The prompt", exact=True).fill(plain)
     calls = len(server.calls)
     press(page, "Send")

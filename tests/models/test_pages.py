@@ -10,7 +10,7 @@ from support.app import wait_for
 from support.application import CLIENT_ID, CLIENT_SECRET
 from support.dialogues import write_cases
 from support.models import stored_bytes
-from support.pages import choose, settle
+from support.pages import choose, settle, unfold
 from support.server import Fault
 from support.stored import dialogue, open_sample, store_run
 from wardround import paths
@@ -192,7 +192,7 @@ def test_a_double_click_imports_one_run_and_starts_one_judge(server, app, page, 
 
     open_sample(imported)
     page.goto(f"{app.url}/samples")
-    page.get_by_text("Have a model label the same items").click()
+    unfold(page, "Have a model label the same items")
     choose(page, "Judge", "Ollama")
     fill(page, **{"Model name": "j"})
     settle(page)

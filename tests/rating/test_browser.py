@@ -13,7 +13,7 @@ from playwright.sync_api import expect
 from statsmodels.stats.inter_rater import cohens_kappa
 
 from support.app import WARDROUND, App, wait_for
-from support.pages import box_of, choose
+from support.pages import box_of, choose, unfold
 from support.rating import (
     CHECKLIST,
     MARKERS,
@@ -448,7 +448,7 @@ def test_a_table_a_filled_sheet_and_a_colleagues_run_come_in_by_upload(app, visi
     for _, _, reply, label, *_ in book.active.iter_rows(min_row=2):
         label.value = "Failure" if "Ten" in reply.value else "No failure"
     book.save(tmp_path / "sheet.xlsx")
-    owner.get_by_text("Read back a filled Excel sheet").click()
+    unfold(owner, "Read back a filled Excel sheet")
     owner.get_by_label("A filled sheet").locator("input").set_input_files(tmp_path / "sheet.xlsx")
     owner.get_by_role("button", name="Save its labels").click()
     expect(owner.get_by_text("Owner: 2 of 2")).to_be_visible()

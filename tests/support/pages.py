@@ -28,6 +28,14 @@ def choose(page, label, option):
     wait_for(chosen, 60)
 
 
+def unfold(page, label):
+    """What lies below an expander slides for half a second as it opens, and a click can miss it."""
+    title = page.get_by_text(label)
+    title.click()
+    box = title.locator("xpath=ancestor::details[1]")
+    wait_for(lambda: box.evaluate("box => box.open && !box.style.height"), 60)
+
+
 def box_of(part):
     """An element that is being replaced has no box."""
     return wait_for(part.bounding_box, 60)
