@@ -24,7 +24,9 @@ def timed(checkout: Path, store: Path, more: list[str]) -> tuple[float, float, o
     env = os.environ | {"PYTHONPATH": str(checkout / "core"), "WARDROUND_SESSIONS": str(store)}
     start, spent = time.perf_counter(), sum(os.times()[2:4])
     printed = subprocess.check_output([sys.executable, "-m", "wardround", *COMMAND, *more], env=env)
-    return time.perf_counter() - start, sum(os.times()[2:4]) - spent, json.loads(printed)["calls"]
+    wall, cpu = time.perf_counter() - start, sum(os.times()[2:4]) - spent
+    result = json.loads(printed)
+    return wall, cpu, (result if more else result["usage"])["calls"]
 
 
 if __name__ == "__main__":
