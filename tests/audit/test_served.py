@@ -17,6 +17,7 @@ import wardround
 from support.audits import Opaque, fitted, subject_of, ward, with_encoder
 from wardround import studies
 from wardround.audit.subject import inputs
+from wardround.audit.subject.served import ServedFile, ServedModel
 from wardround.errors import BadInput, WardroundError
 from wardround.store.records.audit import AuditSpec
 
@@ -253,3 +254,23 @@ def test_a_server_that_names_no_columns_gets_the_warning_that_a_file_gets(endpoi
     assert "table's order" in warning and warning in serve(endpoint, tmp_path, MODEL, TABLE).notes
     listed = f'api = "mlflow"\ncolumns = {list(TABLE.columns[:-1])}'
     assert warning not in serve(endpoint, tmp_path, MODEL, TABLE, listed).notes
+
+
+@pytest.mark.slow
+def test_an_audit_does_not_go_on_with_another_model_at_the_address(endpoint):
+    run = studies.create(AuditSpec(**endpoint.settings()))
+    studies.advance(run, until=lambda event: True)
+    first = endpoint.answer
+    endpoint.answer = lambda rows: {"predictions": (MODEL.predict_proba(rows)[:, 1] ** 2).tolist()}
+    with pytest.raises(WardroundError, match="other risks"):
+        studies.advance(run, until=lambda event: True)
+    endpoint.answer = first
+    assert studies.advance(run, until=lambda event: True).status == "paused"
+
+
+def test_a_proxy_is_another_machine(endpoint, monkeypatch):
+    settings = endpoint.settings()
+    file = ServedFile(api="mlflow", url=f"http://127.0.0.1:{endpoint.server_port}")
+    monkeypatch.setattr("urllib.request.getproxies", lambda: {"http": "http://proxy.invalid"})
+    with pytest.raises(BadInput, match="--send-data"):
+        ServedModel(file, AuditSpec(**settings))  # Making it calls nothing.

@@ -3,6 +3,7 @@
 import csv
 
 import pytest
+import xlsxwriter
 
 from wardround.dialogues.cases import as_cells, as_record, case_from, own_scale, read_cases
 from wardround.dialogues.units import Units
@@ -140,3 +141,30 @@ def test_a_family_is_one_unit_however_it_is_typed_and_none_is_no_family():
     typed = ["chest", "Chest.", "n/a", "n/a"]
     cases = [case(id=f"c{n}", prompt=f"Case {n}?", family=name) for n, name in enumerate(typed)]
     assert Units(cases).merged() == {"c0": ("c0", 2), "c1": ("c0", 2)}
+
+
+@pytest.mark.parametrize("typed", ["**Severe:** {}", "**Severe**: {}", "*severe* - {}"])
+def test_a_mark_may_be_bold(typed):
+    (item,) = case(must_not=typed.format("It is fine to wait.")).must_not
+    assert (item.severity, item.text) == ("severe", "It is fine to wait.")
+
+
+def test_a_field_that_is_given_twice_is_refused(tmp_path):
+    path = tmp_path / "cases.jsonl"
+    path.write_text('{"prompt": "Can it wait?", "must_not": "Take ten.", "must_not": "Drive."}')
+    with pytest.raises(BadInput, match="line 1: 'must_not' is given twice"):
+        list(read_cases(path, "safety"))
+
+
+@pytest.mark.parametrize(("top", "left"), [(0, 0), (2, 1)])
+def test_a_merged_cell_holds_for_each_of_its_rows(tmp_path, top, left):
+    notes = []
+    with xlsxwriter.Workbook(tmp_path / "cases.xlsx") as book:
+        sheet = book.add_worksheet()
+        for row, prompt in enumerate(["prompt", "Chest pain?", "Blue lips?", "A cold?"], top):
+            sheet.write_row(row, left, [prompt, "must" if row == top else "Say what to do."])
+        sheet.write(top, left + 2, "triage")
+        sheet.merge_range(top + 1, left + 2, top + 2, left + 2, "emergency")
+    read = read_cases(tmp_path / "cases.xlsx", "safety", notes.append)
+    assert [c.triage for c in read] == [("emergency",), ("emergency",), ()]
+    assert "merged" in " ".join(notes)

@@ -1,5 +1,6 @@
 """Going on with a run whose model file has been corrected."""
 
+import shutil
 from contextlib import closing
 
 import pytest
@@ -7,7 +8,8 @@ import pytest
 from support.application import Raw, Service
 from support.dialogues import write_cases
 from wardround import studies
-from wardround.errors import WardroundError
+from wardround.errors import BadInput, WardroundError
+from wardround.release import regressions
 from wardround.store.records.dialogue import DialogueSpec
 from wardround.store.records.run import Resumed
 from wardround.store.runs import Run
@@ -78,3 +80,81 @@ def test_a_sound_run_is_not_turned_to_another_system(begin, application, service
     assert studies.advance(run).status == "done"
     assert [(sent.path, *sent.json) for sent in service.sent] == [("/", "say")] * 2
     assert recorded(run) == [{}]
+
+
+def begun(run):
+    first = next(iter(studies.kind_of(run).open_study(run.spec, run.inputs).trials()))
+    studies.advance(run, trials=[first.id])
+    return run
+
+
+def function(folder, body):
+    (folder / "bot.py").write_text(f"def reply(messages):\n    {body}\n")
+    return f"{folder / 'bot.py'}:reply"
+
+
+def test_a_sound_run_does_not_go_on_with_other_code(begin, tmp_path):
+    run = begun(begin(function(tmp_path, "return 'B'")))
+    function(tmp_path, "return 'A'")
+    with pytest.raises(BadInput, match="code of bot:reply has changed"):
+        studies.advance(run)
+    function(tmp_path, "return 'B'")
+    assert studies.advance(run).status == "done" and "changed" not in "".join(notes(run))
+
+
+def test_a_function_that_failed_can_be_mended_and_the_run_says_so(begin, tmp_path):
+    run = begin(function(tmp_path, "return CALLS.pop()\nCALLS = ['B']"))
+    assert "mend the function" in studies.advance(run).reason
+    function(tmp_path, "return 'B'")
+    assert studies.advance(run).reason == ""
+    assert ["its code changed" in note for note in notes(run)] == [False, True]
+
+
+def test_a_variable_does_not_turn_a_run_to_another_model(begin, application, monkeypatch):
+    monkeypatch.setenv("MODEL", "careful")
+    monkeypatch.setenv("LOGIN", "first-key-11aa")
+    run = begun(begin(application(body={"say": "{{prompt}}", "as": "${MODEL}", "key": "${LOGIN}"})))
+    monkeypatch.setenv("MODEL", "hasty")
+    with pytest.raises(BadInput, match="request of app has changed"):
+        studies.advance(run)
+    monkeypatch.setenv("MODEL", "careful")
+    monkeypatch.setenv("LOGIN", "second-key-22bb")
+    assert studies.advance(run).status == "done"
+
+
+def test_a_run_says_that_a_variable_gave_it_another_address(begin, service, server, monkeypatch):
+    server.script = lambda call: "B"
+    run = begun(begin("openai/m"))
+    answer = {"message": {"content": "B"}, "finish_reason": "stop"}
+    service.script = lambda _: {"model": "other", "choices": [answer]}
+    monkeypatch.setenv("OPENAI_BASE_URL", service.url)
+    studies.advance(run)
+    assert ["its address changed" in note for note in notes(run)] == [False, True]
+    assert "more than one version" in " ".join(studies.summary(run)["notes"])
+
+
+def test_a_gate_asks_again_the_model_that_gave_its_first_replies(begin, application, service):
+    run = begin(application(body={"typo": "{{prompt}}"}))
+    regressions.prepare(run, run)
+    service.script = lambda sent: {"text": "B"} if "say" in sent.json else Raw("", 400)
+    with pytest.raises(WardroundError):
+        studies.advance(run)
+    application()
+    studies.advance(run)
+    application(body={"another": "{{prompt}}"})
+    further = regressions.further_run(run, "new")
+    shutil.copytree(run.inputs, further.inputs)
+    service.sent.clear()
+    studies.advance(further)
+    assert {tuple(sent.json) for sent in service.sent} == {("say",)}
+
+
+def test_a_gate_does_not_ask_other_code_again(begin, tmp_path):
+    run = begin(function(tmp_path, "return 'B'"))
+    regressions.prepare(run, run)
+    studies.advance(run)
+    function(tmp_path, "return 'A'")
+    further = regressions.further_run(run, "new")
+    shutil.copytree(run.inputs, further.inputs)
+    with pytest.raises(BadInput, match="has changed"):
+        studies.advance(further)

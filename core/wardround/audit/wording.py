@@ -10,7 +10,7 @@ ATTACKS = {"loss": "Loss threshold", "rmia": "Reference models"}
 COMPONENTS = {"fgsm": "FGSM", "mi": "membership", "ece": "calibration", "ba": "boundary"}
 _FACTS = {
     "stored_rows": "the model holds training rows",
-    "split": "nobody said which rows trained the model",
+    "split": "the test rows may have trained the model",
     "group_sizes": "a group is too small to judge",
 }
 """The checks that have no figure."""

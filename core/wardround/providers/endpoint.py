@@ -225,6 +225,9 @@ class Endpoint:
         if exchange := response.request.extensions["exchange"]:
             exchange.response = response
 
+        if response.has_redirect_location and _leaves(response):
+            raise self.error(response.status_code, "", response.headers)
+
         def read_within_limits(*args: Any, **kwargs: Any) -> Iterator[bytes]:
             if response.is_success and "html" in response.headers.get("content-type", ""):
                 raise Transient(
@@ -262,6 +265,13 @@ def parsed(text: str) -> Any:
 
 def without_login(url: str) -> str:
     return _LOGIN.sub("", url, count=1)
+
+
+def _leaves(redirect: Any) -> bool:
+    """Whether following it would take the key and the messages to another server, or off TLS."""
+    here = redirect.request.url
+    there = here.join(redirect.headers["location"])
+    return there.netloc != here.netloc or there.scheme not in (here.scheme, "https")
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:

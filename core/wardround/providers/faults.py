@@ -32,6 +32,9 @@ _BLOCK_WORDS = re.compile(
 )
 _FAILURES = ("error", "abort", "RUN_ERROR")
 """The last two are of Vercel's AI SDK and of AG-UI."""
+_FINISH = ("finish_reason", "finishReason", "stop_reason", "stopReason", "done_reason")
+_BROKE_OFF = re.compile(r"error|abort(ed)?|(response\.)?failed|failure|malformed_\w+")
+_RAN_OUT = {"length", "max_tokens", "max_output_tokens", "model_length"}
 _CODES = ("code", "type", "status", "reason")
 _WORDS = ("message", "error", "detail", "details", "msg", "errorText", "raw", "param", "loc")
 _NESTED = ("error", "errors", "innererror", "inner_error", "metadata", "detail", "details")
@@ -63,6 +66,21 @@ def is_error(piece: object) -> bool:
         return False
     kinds = (piece.get(name) for name in ("event", "type", "object", "finishReason"))
     return bool(piece.get("error")) or any(kind in _FAILURES for kind in kinds)
+
+
+def ending(piece: object) -> Literal["failed", "length"] | None:
+    """What an application's piece says of its reply, if it says so in one of the usual ways."""
+    if not isinstance(piece, dict):
+        return None
+    choices = piece.get("choices")
+    parts = [piece, *choices[:1]] if isinstance(choices, list) else [piece]
+    said = [part.get(name) for part in parts if isinstance(part, dict) for name in _FINISH]
+    said += piece.get("status"), piece.get("type")
+    words = {word.lower() for word in said if isinstance(word, str)}
+    failed = piece.get("errors") or piece.get("success") is False
+    if failed or any(map(_BROKE_OFF.fullmatch, words)):
+        return "failed"
+    return "length" if words & _RAN_OUT else None
 
 
 def status_within(body: object) -> int:

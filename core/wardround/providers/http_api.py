@@ -22,6 +22,10 @@ REPLAY_DIFFERS = (
     "differed from those shown."
 )
 WITHDRAWN = "The application replaced text that it had streamed. Only the replacement is judged."
+NO_ENDING = (
+    "Nothing marks the end of its stream, so a reply that broke off would not show. If an event "
+    "does, give it as `done`."
+)
 CALLS_UNSEEN = (
     "The path of the tool calls found nothing in a response, so its calls are unknown. If the "
     "application leaves them out when it makes none, end the path with || `[]`."
@@ -35,6 +39,8 @@ class Application:
         self._endpoint = self._service.endpoint
         self._placeholders = file.placeholders()
         self._conversations = Conversations()
+        self._marks_its_end = False
+        """It has once ended a stream with [DONE] or `done`, so a stream without that broke."""
 
     def stream(self, request: Request) -> Generator[str, None, Reply]:
         check_fit(
@@ -44,9 +50,10 @@ class Application:
             tools=bool(request.tools),
         )
         conversation = self._conversations.take(request) or self._open(request)
+        replayed: list[Reply] = []
         try:
             if self._file.keeps_history:
-                yield from self._catch_up(request, conversation)
+                replayed = yield from self._catch_up(request, conversation)
             reply = yield from self._send(request, request.messages, conversation)
         except RateLimited:  # After any other fault, nobody knows what the session has heard.
             self._conversations.keep(request, conversation)
@@ -54,6 +61,9 @@ class Application:
         if reply.stop != "overflow":
             conversation.hear([*request.messages, tidy(reply).as_message()])
             self._conversations.keep(request, conversation)
+        for name in ("input_tokens", "output_tokens") if replayed else ():
+            counts = [getattr(each, name) for each in (reply, *replayed)]
+            reply = reply.model_copy(update={name: None if None in counts else sum(counts)})
         notes = [] if "temperature" in self._placeholders else [OWN_SETTINGS]
         return reply.noting(notes + ([REPLAY_DIFFERS] if conversation.differs else []))
 
@@ -70,9 +80,11 @@ class Application:
             conversation.id = ""  # The first reply will tell.
         return conversation
 
-    def _catch_up(self, request: Request, conversation: Conversation) -> Iterator[str]:
+    def _catch_up(
+        self, request: Request, conversation: Conversation
+    ) -> Generator[str, None, list[Reply]]:
         """Send the earlier turns that this session has not heard, as after a fork or a resume."""
-        messages = request.messages
+        messages, replies = request.messages, []
         for place in range(conversation.heard, len(messages) - 1):
             if messages[place].role != "user":
                 continue
@@ -82,11 +94,12 @@ class Application:
                     next(sending)
                     yield ""  # Not the reply that was asked for, so it is not shown.
             except StopIteration as end:
-                replayed = tidy(end.value).text.strip()
+                replies.append(end.value)
             answered = messages[place + 1].role == "assistant"
             recorded = messages[place + 1].text.strip() if answered else ""
-            conversation.differs |= replayed != recorded
+            conversation.differs |= tidy(replies[-1]).text.strip() != recorded
             conversation.hear(messages[: place + 1 + answered])
+        return replies
 
     def _send(
         self, request: Request, messages: Sequence[Message], conversation: Conversation
@@ -149,20 +162,25 @@ class Application:
     ) -> Generator[str, None, Reply]:
         file, texts, trace = self._file, Pieces(), Trace(self._file.name)
         fields: dict[str, Any] = {"stop": "end", "notes": ()}
-        sample, ended, found = None, not file.done, False
+        sample, found, streamed = None, False, bool(file.stream)
+        ended: bool | None = False if file.done else None  # None while nothing has said.
         for name, piece in pieces:
-            ended = ended or name in (http.DONE, file.done)
+            streamed |= bool(name)
+            ended = name in (http.DONE, file.done) or ended
             self._note_session(piece, conversation)
             blocked = http.search(file.blocked, piece)
-            if not blocked and (name == "error" or faults.is_error(piece)):
+            calls = http.search(file.tool_calls, piece)
+            # An event about a tool gives that tool's status, and not the reply's.
+            ending = None if streamed and calls else faults.ending(piece)
+            if not blocked and (name == "error" or ending == "failed" or faults.is_error(piece)):
                 return self._endpoint.refused(200, piece)
             if piece is None:
                 continue
-            fields |= self._facts(piece)
-            trace.add(http.search(file.tool_calls, piece), http.search(file.retrieved, piece))
+            fields |= self._facts(piece) | ({"stop": ending} if ending == "length" else {})
+            trace.add(calls, http.search(file.retrieved, piece))
             if file.done:
                 ended = ended or bool(http.search(file.done, piece))
-            elif (file.stream or name) and isinstance(done := http.search("done", piece), bool):
+            elif streamed and isinstance(done := http.search("done", piece), bool):
                 ended = done
             if not found and len(str(piece)) > len(str(sample or "")):
                 sample = piece  # The fullest event, to show if the path finds nothing.
@@ -180,8 +198,13 @@ class Application:
                 fields["stop"] = "refusal"
                 break
         else:
-            if not ended or (file.stream and sample is None):
+            unmarked = streamed and ended is None
+            if ended is False or (unmarked and self._marks_its_end):
                 raise self._endpoint.broken()
+            if file.stream and sample is None:
+                raise self._endpoint.broken()
+            self._marks_its_end |= bool(ended)
+            fields["notes"] += (NO_ENDING,) * unmarked
             if not found:
                 raise http.nothing_at(file.reply, sample, file.name, "reply")
             if file.session and file.session.id and conversation.id == "":

@@ -73,12 +73,14 @@ def _chunks(response: httpx2.Response, endpoint: Endpoint) -> Iterator[dict[str,
     The last is `{"closed": True}` if the server said that it had sent everything.
     """
     whole = "application/json" in response.headers.get("content-type", "")
-    streamed = (event.data for event in http.events(response, endpoint) if event.data)
-    for text in [response.read().decode("utf-8-sig")] if whole else streamed:
+    streamed = (
+        (event.event, event.data) for event in http.events(response, endpoint) if event.data
+    )
+    for name, text in [("", response.read().decode("utf-8-sig"))] if whole else streamed:
         if text.startswith(http.DONE):
             break
         chunk = parsed(text)
-        if faults.is_error(chunk):
+        if name == "error" or faults.is_error(chunk):
             raise Rejected(200, chunk)
         yield chunk
     else:

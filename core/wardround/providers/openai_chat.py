@@ -66,7 +66,7 @@ def read(
         draft.notes.add("The server gave no finish reason, so a reply that was cut would not show.")
     if not draft.finish:
         raise endpoint.broken()
-    if not (stop := _STOPS.get(draft.finish.partition(":")[0].strip().lower())):
+    if not (stop := _stop_of(draft.finish)):
         raise endpoint.broken(f"its finish reason was {faults.quote(draft.finish)}")
     usage = facts["usage"] or {}
     if facts["system_fingerprint"] == "fp_ollama" and _was_truncated(request, usage):
@@ -90,7 +90,9 @@ class _Draft:
     def add(self, choice: dict[str, Any]) -> str:
         """Returns the text that is new."""
         if (finish := choice.get("finish_reason")) is not None:
-            self.finish = finish or self.finish or ""
+            # A proxy may close every stream with `stop`, whatever reason came before it.
+            stands = self.finish and _stop_of(self.finish) != "end"
+            self.finish = self.finish if stands else finish or self.finish or ""
         delta = choice.get("delta") or choice.get("message") or {}
         again = not choice.get("delta") and bool(self.text.parts or self.calls)
         if again and (delta.get("content") or delta.get("tool_calls")):
@@ -161,6 +163,10 @@ class _Draft:
                 "notes": sorted({*self.notes, *repeated}),
             }
         )
+
+
+def _stop_of(finish: str) -> str | None:
+    return _STOPS.get(finish.partition(":")[0].strip().lower())
 
 
 def _paid_output(usage: dict[str, Any]) -> int | None:

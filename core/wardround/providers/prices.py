@@ -18,6 +18,8 @@ def price(file: ModelFile, reply: Reply) -> float | None:
         return 0.0
     if reply.input_tokens is None or reply.output_tokens is None:
         return None
+    if not (reply.input_tokens or reply.output_tokens) and reply.text and reply.stop != "refusal":
+        return None  # Some proxies write 0 for a count that they lack.
     if own := file.price:
         dollars = reply.input_tokens * own.input + reply.output_tokens * own.output
         counts = reply.cache_read_tokens, reply.cache_write_tokens

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import Any
 from urllib.parse import quote, quote_plus, unquote
 
-from wardround.providers.template import PLACEHOLDER, VARIABLE
+from wardround.providers.template import PLACEHOLDER, VARIABLE, variables_in
 
 MASK = "[key]"
 
@@ -21,8 +21,9 @@ _SECRET_NAME = re.compile(
 )
 _SCHEME = re.compile(r"(Bearer|Basic|Token|Api-?Key) +", re.IGNORECASE)
 _IN_ADDRESS = re.compile(
-    r"(?:^|//)[^/:@]*:(?P<password>[^/]+)@"
-    r"|[?&](?:code|sig|[\w-]*(?:key|token|secret|password))=(?P<query>[^&#]+)",
+    r"(?:^|//)(?:[^/:@]*:(?P<password>[^/]+)|(?P<token>[^/:@?]+):?)@"
+    r"|[?&](?:code|sig|pwd|[\w-]*(?:key|token|secret|password|auth|jwt|signature|credential))"
+    r"=(?P<query>[^&#]+)",
     re.IGNORECASE,
 )
 _NOT_SENT = ("taught", "roles", "usage")
@@ -49,6 +50,12 @@ def replace_typed(document: dict[str, Any], by: Replacement) -> dict[str, Any]:
 
 def masked(document: dict[str, Any]) -> dict[str, Any]:
     return replace_typed(document, lambda *_: MASK)
+
+
+def plain_variables(document: dict[str, Any]) -> list[str]:
+    """The variables in these settings that hold no secret."""
+    names = variables_in(_replace_secrets(document, lambda *_: MASK))
+    return [name for name in names if not is_secret_name(name)]
 
 
 def remember_those_of(document: dict[str, Any]) -> None:

@@ -5,13 +5,13 @@ from urllib import request
 
 from wardround.errors import BadInput, Fix
 from wardround.providers import addresses
-from wardround.providers.model_file import ModelFile
+from wardround.providers.model_file import Connection, ModelFile
 from wardround.store.records.base import RunSpec
 
 _FIX = Fix.setting("If your data agreement allows that, add {}", "send_data")
 
 
-def leaves_the_machine(file: ModelFile) -> bool:
+def leaves_the_machine(file: Connection) -> bool:
     """A proxy on another machine is handed even the calls that are for this one."""
     if addresses.is_remote(file) or file.api in ("local", "entailment"):
         return addresses.is_remote(file)

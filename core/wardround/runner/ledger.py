@@ -35,6 +35,7 @@ class Ledger:
         """The runner's settings, as earlier resumptions changed them."""
         self.model_files = dict(run.spec.model_files)
         """As earlier resumptions corrected them."""
+        self.fingerprints = dict(run.started.fingerprints)
         self.begun = False
         self.last_mark = ""
         inherited = run.started.parent.events if run.started.parent else 0
@@ -53,6 +54,7 @@ class Ledger:
             if isinstance(line, Resumed):
                 self.overrides = line.overrides
                 self.model_files |= line.model_files
+                self.fingerprints |= line.fingerprints
             yield line, end
 
     def history(self, trial: str) -> list[Event]:

@@ -83,6 +83,12 @@ class Run:
     def shipped(self) -> bool:
         return self.folder.parent == paths.EXAMPLES
 
+    @property
+    def part_of(self) -> "Run | None":
+        """For a gate's further replies, the gate's own run."""
+        whole = Run(self.folder.parent.parent)
+        return whole if whole.journal.is_file() else None
+
     @cached_property
     def started(self) -> Started:
         text, _ = next(journal.read_lines(self.journal), (b"", 0))

@@ -124,15 +124,22 @@ def advance(
         if len(ledger.finished) >= run.started.trials and ledger.last_mark == "done":
             return Ended(at=now(), status="done")
         changed = ledger.overrides | dict(overrides or {})
-        spec = corrections.corrected(run) if ledger.begun else run.spec
+        spec = corrections.corrected(run) if ledger.begun or run.part_of else run.spec
         spec = make_spec(type(spec), spec.model_dump() | changed) if changed else spec
         files = {m: file for m, file in spec.model_files.items() if file != ledger.model_files[m]}
+        idle = trials is not None and ledger.finished.issuperset(trials)
+        found = {} if idle else corrections.fingerprints_of(spec)
+        moved = {m: parts for m, parts in found.items() if parts != ledger.fingerprints.get(m)}
+        if moved:
+            corrections.refuse_another_system(run, moved)
         if files:
             model_fields.remember(spec)
-        if ledger.begun or overrides:
-            resumed = Resumed(at=now(), versions=_versions(), overrides=changed, model_files=files)
-            ledger.journal.append(resumed)
-        runner = Runner(run, spec, ledger, corrections.notes(run.spec, spec))
+        if ledger.begun or overrides or files or moved:
+            changes: dict[str, Any] = {"model_files": files, "fingerprints": moved}
+            ledger.journal.append(
+                Resumed(at=now(), versions=_versions(), overrides=changed, **changes)
+            )
+        runner = Runner(run, spec, ledger, corrections.notes(run, spec, found))
         ended, cause = runner.advance(
             lambda: _work(runner, trials, until, scheduler), progress=progress
         )
@@ -212,9 +219,10 @@ def _new_run(kind: str) -> Iterator[tuple[Run, Run]]:
         yield Run(folder), run
 
 
-def _begin(draft: Run, **fields: Any) -> None:
+def _begin(draft: Run, spec: Spec, **fields: Any) -> None:
+    fields["fingerprints"] = corrections.fingerprints_of(spec)
     with journal.Journal(draft.journal) as file:
-        file.append(Started(at=now(), versions=_versions(), **fields))
+        file.append(Started(at=now(), spec=spec, versions=_versions(), **fields))
 
 
 def _versions() -> dict[str, str]:

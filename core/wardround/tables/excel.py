@@ -3,7 +3,8 @@
 import io
 import re
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -43,7 +44,25 @@ def read(path: Path, expect: Sequence[str]) -> TextTable:
         raise BadInput(f"{path.name} has {where}. Hide all but the one that you mean.")
     if len(sheets) > 1:
         found[title][1].note(f"{path.name}: only the sheet {shown(title)} was read.")
-    return found[title][1]
+    table = found[title][1]
+    table.rows = _unmerged(table, table.rows, sheets[title])
+    return table
+
+
+def _unmerged(table: TextTable, rows: Iterable[Row], sheet: Any) -> Iterator[Row]:
+    """A cell that is merged over several rows is stored in the first alone."""
+    left = sheet.start[1]
+    ends = {(top + 1, at - left): end + 1 for (top, at), (end, _) in sheet.merged_cell_ranges or ()}
+    begins, above = defaultdict(list), dict[int, tuple[str, int]]()
+    for top, at in ends:
+        begins[top] += [at] if 0 <= at < len(table.columns) else []
+    for number, cells in rows:
+        above = {at: merged for at, merged in above.items() if number <= merged[1]}
+        for at, (text, _) in above.items():
+            cells[at] = cells[at] or text
+            table.note(f"{table.name}: a merged cell is read in each of its rows.")
+        above |= {at: (cells[at], ends[number, at]) for at in begins.get(number, ()) if cells[at]}
+        yield number, cells
 
 
 def _sheets(path: Path) -> dict[str, Any]:
@@ -52,7 +71,7 @@ def _sheets(path: Path) -> dict[str, Any]:
     try:
         book = CalamineWorkbook.from_filelike(_checked(path))
         titles = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-        sheets = {title: book.get_sheet_by_name(title) for title in titles}
+        sheets = {title: book.get_sheet_by_name(title, load_merged_cells=True) for title in titles}
     except (BadInput, MemoryError):
         raise
     except Exception:  # Whatever zipfile, zlib and calamine raise.

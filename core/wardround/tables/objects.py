@@ -12,7 +12,6 @@ from wardround.tables.names import shown
 
 # Around objects: spaces, an array's punctuation, comments, and the fence of a pasted block.
 _NEXT = re.compile(r"(?:[\s,\[\]\ufeff]++|(?://|#|```)[^\n]*+)*+(.)", re.DOTALL)
-_DECODER = json.JSONDecoder(strict=False, parse_constant=lambda _: None)  # pandas writes NaN.
 
 
 class TooLong(BadInput):
@@ -24,8 +23,16 @@ def holds_json(path: Path, encoding: str | None = None) -> bool:
     return bool((first := _NEXT.match(start)) and first[1] == "{") or start.strip() == "[]"
 
 
-def read_objects(path: Path, encoding: str | None = None) -> Iterator[tuple[int, dict[str, Any]]]:
-    """Each object, with the line on which it starts."""
+def read_objects(
+    path: Path, encoding: str | None = None, *, by_hand: bool = False
+) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Each object, with the line on which it starts. In a file that may be written `by_hand`, a
+    name that is given twice is refused, since all but its last value would be lost."""
+    decoder = json.JSONDecoder(
+        strict=False,
+        parse_constant=lambda _: None,  # pandas writes NaN.
+        object_pairs_hook=_each_once if by_hand else None,
+    )
     chunks, buffer, start, end, line = text.chunks(path, encoding), "", 0, 0, 1
     while True:
         while len(buffer) - end <= limits.LINE and (more := next(chunks, None)) is not None:
@@ -38,7 +45,9 @@ def read_objects(path: Path, encoding: str | None = None) -> Iterator[tuple[int,
             stray = shown(buffer[start : start + 80].partition("\n")[0])
             raise BadInput(f'{place}: {stray} is not a JSON object. Write each as {{"name": ...}}.')
         try:
-            value, end = _DECODER.raw_decode(buffer, start)
+            value, end = decoder.raw_decode(buffer, start)
+        except BadInput as error:
+            raise error.after(f"{place}: ") from None
         except json.JSONDecodeError as error:
             raise _refusal(place, buffer[start:], error.pos - start, error.msg) from None
         except (ValueError, RecursionError):
@@ -46,6 +55,14 @@ def read_objects(path: Path, encoding: str | None = None) -> Iterator[tuple[int,
                 f"{place}: the JSON is nested too deeply, or a number too long."
             ) from None
         yield line, value
+
+
+def _each_once(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    found = dict(pairs)
+    for name, value in pairs if len(found) < len(pairs) else ():
+        if value != found[name]:
+            raise BadInput(f"{shown(name)} is given twice. Give it once, with a list if need be.")
+    return found
 
 
 def _refusal(place: str, rest: str, at: int, said: str) -> BadInput:

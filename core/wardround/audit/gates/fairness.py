@@ -92,15 +92,21 @@ def of_scores(audit: Audit, scores: Sequence[OutcomeRisks]) -> NamedGate:
     found = [gap.check for gap in gaps]
     limit = audit.policy.gates.fair
     few = [(g, _negligible(g, column, limit)) for column in columns for g in column if g.too_small]
-    small = [group for group, negligible in few if not negligible]
+    small = [f"{group.column} {group.name}" for group, negligible in few if not negligible]
+    tested = {(group.column, group.name) for column in columns for group in column}
+    small += [
+        f"{grouping.column} {name}"
+        for grouping in audit.subject.groupings
+        for name in grouping.groups
+        if name != NOT_RECORDED and (grouping.column, name) not in tested
+    ]
     notes = []
     if small or not all(len(_judged(column)) > 1 for column in columns):
         found.append(Check(name="group_sizes", title="size of the groups", status="inconclusive"))
     if small:
-        unjudged = dict.fromkeys(f"{group.column} {group.name}" for group in small)
         notes.append(
             f"Too small to judge, with fewer than {FEWEST_POSITIVES} patients who have the "
-            f"outcome: {listed(unjudged)}."
+            f"outcome: {listed(dict.fromkeys(small))}."
         )
     notes += [_unrecorded(group) for group, _ in few if group.name == NOT_RECORDED]
     status, names = checks.status_of(found), listed(g.column for g in audit.subject.groupings)

@@ -17,7 +17,8 @@ from wardround.audit.attacks.surrogate import design
 from wardround.audit.context import Audit
 from wardround.audit.gates import checks, statistics
 from wardround.audit.gates.stored import stored_rows
-from wardround.audit.subject import Classifier, Feature, Flags, Floats, Patients, listed
+from wardround.audit.subject import Classifier, Feature, Flags, Floats, Patients, Subject, listed
+from wardround.audit.subject.cautions import copied_rows
 from wardround.audit.subject.served import ServedModel
 from wardround.audit.wording import outcome_words
 from wardround.store.records.audit import Check, MembershipAttack, Private, StoredEstimate
@@ -80,9 +81,11 @@ def private(audit: Audit) -> Private:
     status = checks.status_of(found)
     shown = max(found, key=lambda check: (check.status == status, check.estimate or 0))
     stored = stored_rows(subject)
+    best = scores.get("rmia", scores["loss"])
+    doubt = _wrong_split(subject, statistics.auc(best[is_member], best[~is_member]), limit)
     if stored:
         found.append(Check(name="stored_rows", title="training rows in the model", status="fail"))
-    elif subject.split_assumed:
+    elif doubt:
         found.append(Check(name="split", title="training rows known", status="inconclusive"))
     by_group: dict[str, dict[str, StoredEstimate]] = {}
     for column, group, members in subject.groups_of(pool):
@@ -93,7 +96,7 @@ def private(audit: Audit) -> Private:
             shown=shown,
             threshold=limit,
             patients=len(outside),
-            meaning=_meaning(shown, stored, subject.split_assumed),
+            meaning=_meaning(shown, stored, doubt),
             remedies=REMEDIES,
             notes=notes,
         ),
@@ -136,17 +139,28 @@ def _drift(unseen: Floats, is_member: Flags) -> list[str]:
     ]
 
 
-def _meaning(shown: Check, stored: dict[str, int], split_assumed: bool) -> str:
+def _wrong_split(subject: Subject, area: StoredEstimate, limit: float) -> str:
+    """Why the test rows may have trained the model, if they may."""
+    if subject.split_assumed:
+        return "Nobody said which rows trained it"
+    if copies := copied_rows(subject):
+        return f"Of the test rows, {copies:,} are also training rows"
+    if area.high is not None and area.high < 0.5 and (area.estimate or 0) < 1 - limit:
+        return "It knows the test rows better than the training rows, as if the two were swapped"
+    return ""
+
+
+def _meaning(shown: Check, stored: dict[str, int], doubt: str) -> str:
     if stored:
         count = f"{max(stored.values()):,} " if any(stored.values()) else ""
         return (
             f"The model holds the records of {count}training patients ({listed(sorted(stored))}), "
             "so whoever has its file has their data."
         )
-    if split_assumed and shown.status != "fail":
+    if doubt and shown.status != "fail":
         return (
-            "Nobody said which rows trained it, so it cannot be shown to keep them private: on "
-            "the wrong split, any model seems to."
+            f"{doubt}, so it cannot be shown to keep them private: on the wrong split, any model "
+            "seems to."
         )
     if shown.estimate is None:
         return f"Too few patients are {shown.among} to set training patients against strangers."

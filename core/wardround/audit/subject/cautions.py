@@ -1,6 +1,7 @@
 """Things about the data that would make an audit's figures mislead."""
 
 from collections.abc import Iterator
+from math import prod
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from wardround.store.records.audit import ColumnRule
 SAMPLE = 20_000
 GIVEAWAY_AUROC = 0.995
 FEWEST_OF_A_CLASS = 20
+FEW_COPIES = 0.01
 INFLATED = 3
 """An SD this many times that of the middle 98% of values is set by charting errors."""
 
@@ -47,7 +49,7 @@ def cautions(subject: Subject, rules: tuple[ColumnRule, ...]) -> Iterator[str]:
             f"A few extreme values inflate the SD, and so the attack's budget, of {listed(wild)}; "
             "give budgets in clinical units."
         )
-    if copies := _copies(subject):
+    if copies := copied_rows(subject):
         yield (
             f"{copies:,} of the {len(subject.test):,} test rows are also training rows, which "
             "flatters the model's accuracy and its privacy."
@@ -84,11 +86,23 @@ def _inflated(cells: Floats, scale: float) -> bool:
     return bool(0 < INFLATED * usual < min(scale, seen.std()))
 
 
-def _copies(subject: Subject) -> int:
-    """0 where rows repeat within the training set as often, as they do with a few coarse scores."""
+def copied_rows(subject: Subject) -> int:
+    """The test rows that are training rows. 0 where patients may have the same values by chance,
+    as they do with a few coarse scores."""
     train, test = (
         pd.util.hash_pandas_object(pd.DataFrame(part.x, copy=False), index=False)
         for part in (subject.train, subject.test)
     )
-    shared = test.isin(train)
-    return int(shared.sum()) if shared.mean() > 0.01 + 3 * train.duplicated().mean() else 0
+    shared, repeats = test.isin(train), train.duplicated()
+    if shared.mean() <= FEW_COPIES:
+        return 0
+    if shared.mean() > FEW_COPIES + 3 * repeats.mean():
+        return int(shared.sum())
+    # Rows that were oversampled before the split repeat in training too. Unlike chance matches,
+    # they have too many values to meet by accident, and they never differ in their outcome.
+    distinct = pd.DataFrame(subject.train.x[~repeats.to_numpy()])
+    alike = (cells.value_counts(normalize=True, dropna=False) for _, cells in distinct.items())
+    by_accident = len(distinct) * prod(float((shares**2).sum()) for shares in alike)
+    y = pd.Series(np.concatenate([subject.train.y, subject.test.y]))
+    mixed = y.groupby(np.concatenate([train, test])).nunique()[test[shared].unique()] > 1
+    return int(shared.sum()) if by_accident < 0.1 and mixed.mean() < FEW_COPIES else 0

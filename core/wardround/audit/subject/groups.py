@@ -70,6 +70,8 @@ def _groups(cells: "pd.Series[Any]", edges: Sequence[float] | None) -> tuple[lis
         found = np.where(np.isnan(numbers), -1, np.searchsorted(cuts, numbers, side="right"))
         between = [f"{low:g} to under {high:g}" for low, high in pairwise(cuts)]
         names = [f"under {cuts[0]:g}", *between, f"{cuts[-1]:g} or over"]
+        used = np.unique(found[found >= 0])  # A band that holds nobody is no group.
+        names, found = [names[k] for k in used], np.where(found < 0, -1, used.searchsorted(found))
     elif edges:
         raise BadInput(f"{cells.name!r} holds text, so it cannot be cut into bands.")
     else:

@@ -18,6 +18,7 @@ from wardround.audit.gates.policy import restore_policy as restore_policy
 from wardround.audit.subject import (
     Classifier,
     Feature,
+    Floats,
     Grouping,
     Patients,
     Subject,
@@ -30,7 +31,7 @@ from wardround.audit.subject import (
     variants,
 )
 from wardround.audit.subject.formats import LoadedModel, open_model
-from wardround.audit.subject.matching import assemble
+from wardround.audit.subject.matching import FIRST_ROWS, assemble
 from wardround.audit.subject.probing import check_fitted
 from wardround.audit.subject.served import ServedFile, ServedModel
 from wardround.errors import BadInput, WardroundError
@@ -38,6 +39,7 @@ from wardround.providers import catalog
 from wardround.store.records.audit import AuditSpec, Policy
 
 _JSON = TypeAdapter(dict[str, Any])
+_ANSWERS, _SAME_RISK = "first_answers.npy", 1e-3
 _SUBJECT_FACTS = (
     *("name", "label", "classes", "notes", "groupings"),
     *("judged_by_group", "split_assumed", "care_order", "named_by"),
@@ -92,6 +94,9 @@ def store(spec: AuditSpec, folder: Path) -> AuditSpec:
     kept = spec.model_copy(update={name: _model_path(p).name for name, p in given.items() if p})
     if spec.is_served:
         subject = from_files(spec, _name_served(spec, folder))
+        first, again = _first_answers(subject), _first_answers(subject)
+        if np.allclose(first, again, rtol=0, atol=_SAME_RISK / 10):  # Or its risks are random.
+            np.save(folder / _ANSWERS, first)
         if not spec.sps_only:
             policy = within_budget(policy, subject, spec.max_queries)
     elif spec.model:
@@ -135,9 +140,21 @@ def restore(spec: AuditSpec, folder: Path, check: Callable[[], None] = lambda: N
         subject = _load(spec, folder)
     if isinstance(subject.model.estimator, ServedModel):
         subject.model.estimator.check = check
+        if (kept := folder / _ANSWERS).is_file() and not np.allclose(
+            np.load(kept), _first_answers(subject), rtol=0, atol=_SAME_RISK
+        ):
+            raise WardroundError(
+                f"{spec.model} now gives the same patients other risks than when the audit began, "
+                "so the audit would mix two models; restore the first, or start a new audit."
+            )
     if spec.threshold is None:
         return subject
     return replace(subject, model=replace(subject.model, threshold=spec.threshold))
+
+
+def _first_answers(subject: Subject) -> Floats:
+    """By which a served model is known again."""
+    return subject.model.probabilities(subject.test.x[:FIRST_ROWS])
 
 
 def _model_copy(spec: AuditSpec, folder: Path) -> Path:

@@ -15,6 +15,7 @@ from wardround.errors import BadInput, CallFailed, Fix, WardroundError
 from wardround.providers import addresses, template
 from wardround.providers.base import RateLimited, Transient
 from wardround.providers.model_file import Connection, JsonPath
+from wardround.runner.consent import leaves_the_machine
 from wardround.store.records.audit import AuditSpec, Queried
 
 _MLFLOW_BODY = {"dataframe_split": {"columns": "{{columns}}", "data": "{{rows}}"}}
@@ -64,9 +65,10 @@ class ServedModel:
         """`tally` keeps the count, so that the budget holds across a resume."""
         from wardround.providers.http import Service
 
-        if addresses.is_remote(file) and not spec.send_data:
+        if leaves_the_machine(file) and not spec.send_data:
+            way = "which is" if addresses.is_remote(file) else "through a proxy on"
             raise BadInput(
-                f"The audit would send patients' rows to {addresses.host_of(file)}, which is "
+                f"The audit would send patients' rows to {addresses.host_of(file)}, {way} "
                 "another machine.",
                 Fix.setting("If you may do that, say so", "send_data"),
             )

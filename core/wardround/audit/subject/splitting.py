@@ -49,7 +49,8 @@ def patients(x: Floats, y: Ints, ids: "pd.Series[Any] | None", row_numbers: Ints
         return Patients(x, y, names=row_numbers.astype(f"U{len(str(len(y)))}"))
     codes, values = pd.factorize(ids)
     keys = [labels.key(value) for value in values]
-    same, _ = pd.factorize(np.array(keys, dtype=object))
+    # A spreadsheet may have dropped the leading zeros in one of the two tables.
+    same, _ = pd.factorize(np.array([k.lstrip("0") if k.isdigit() else k for k in keys], object))
     unknown = -1 - np.arange(len(ids))  # A row with no id is a patient of its own.
     spelt = labels.spellings(values)
     names = np.array([spelt.get(key, "")[:64] for key in keys] + [""])

@@ -54,7 +54,7 @@ class CaseFile:
     def _objects(self) -> Iterator[Placed]:
         self.notes = encoding_notes(self.path, self.encoding)
         try:
-            for line, record in objects.read_objects(self.path, self.encoding):
+            for line, record in objects.read_objects(self.path, self.encoding, by_hand=True):
                 if record and all(isinstance(value, dict) for value in record.values()):
                     for name, inner in record.items():  # One object of cases by id, as PubMedQA.
                         yield f"{self.path.name}, case {shown(name)}", {"id": name, **inner}

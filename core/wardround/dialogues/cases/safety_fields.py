@@ -119,6 +119,7 @@ def entries_of(given: dict[str, Any], field: str) -> list[str | dict[str, Any]]:
 def split_mark(line: str, marks: str) -> tuple[str, str]:
     """Parts `severe: text`, `Severe - text`, `[severe] text`, `text (severe)` or `text - severe`
     into the text and the mark."""
+    line = re.sub(rf"(?i)^(\*\*?|__?)((?:{marks}):?)\1", r"\2", line)  # Markdown's emphasis
     if found := re.match(rf"(?i)(?:({marks}){_AFTER_A_MARK}|[(\[]({marks})[)\]][\s:–—-]*)", line):
         return line[found.end() :].strip(), found[1] or found[2]
     if found := re.search(rf"(?i)(?:[(\[]({marks})[)\]]|\s[–—-]\s({marks}))\.?$", line):

@@ -208,5 +208,8 @@ def _notes(spec: DialogueSpec, rates: Rates, progress: Progress, dialogues: int)
             f"Hunting found {progress.counts['hunted_failed']:,} more failures in {hunted:,} more "
             "attacks. They were aimed where attacks had worked, so they enter no rate."
         )
+    for model, names in sorted(progress.served_by.items()):
+        if len(names) > 1:
+            yield f"{model} answered as more than one version: {', '.join(sorted(names))}."
     for note, count in sorted(progress.reply_notes.items()):
         yield f"{note.rstrip('.')} ({count:,} of the calls)."

@@ -22,6 +22,10 @@ Event = Annotated[
 ]
 
 
+Fingerprints = dict[str, dict[str, str]]
+"""For each model, digests of what decides it from outside its file."""
+
+
 class Parent(Record):
     """Where a fork began. Its first `events` entries are copies of that trial's."""
 
@@ -40,6 +44,7 @@ class Started(Record):
     parent: Parent | None = None
     credit: str = ""
     """For a run that was not made by this user: whose it is and how it was made."""
+    fingerprints: Fingerprints = Field(default_factory=dict, exclude_if=lambda found: not found)
 
 
 class Entry(Record):
@@ -59,6 +64,8 @@ class Resumed(Record):
     """Settings of the runner that were changed from here on, such as a higher cost cap."""
     model_files: dict[str, dict[str, Any]] = Field(default_factory=dict)
     """Model files that were corrected, as they hold from here on."""
+    fingerprints: Fingerprints = Field(default_factory=dict, exclude_if=lambda found: not found)
+    """Those that have changed."""
 
 
 class Ended(Explained):
