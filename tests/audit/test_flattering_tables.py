@@ -70,3 +70,8 @@ def test_a_group_that_was_never_tested_stops_a_pass(lacks):
     else:
         table.loc[:50, "sex"] = "X"
     assert gate().status == "inconclusive" and "'sex X'" in " ".join(gate().notes)
+
+
+@pytest.mark.xfail(strict=True, reason="Only exact copies of training rows are found.")
+def test_test_rows_that_are_training_rows_rounded_cannot_pass(memoriser):
+    assert stage(subject_of(memoriser, SEEN, SEEN.round(4)), "private", QUICK).status != "pass"

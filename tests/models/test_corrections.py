@@ -8,6 +8,7 @@ import pytest
 from support.application import Raw, Service
 from support.dialogues import write_cases
 from wardround import studies
+from wardround.dialogues import registry
 from wardround.errors import BadInput, WardroundError
 from wardround.release import regressions
 from wardround.store.records.dialogue import DialogueSpec
@@ -98,6 +99,7 @@ def test_a_sound_run_does_not_go_on_with_other_code(begin, tmp_path):
     function(tmp_path, "return 'A'")
     with pytest.raises(BadInput, match="code of bot:reply has changed"):
         studies.advance(run)
+    assert "has changed" in run.state()[1]
     function(tmp_path, "return 'B'")
     assert studies.advance(run).status == "done" and "changed" not in "".join(notes(run))
 
@@ -158,3 +160,40 @@ def test_a_gate_does_not_ask_other_code_again(begin, tmp_path):
     shutil.copytree(run.inputs, further.inputs)
     with pytest.raises(BadInput, match="has changed"):
         studies.advance(further)
+
+
+def test_a_run_says_that_its_own_scorer_changed(application, tmp_path, monkeypatch):
+    monkeypatch.setattr(registry, "_parts", dict(registry._parts))
+    path, code = (
+        tmp_path / "mine.py",
+        "from wardround import Scorer\nown = Scorer('own', lambda _: {!r})",
+    )
+    path.write_text(code.format("failed"))
+    settings = {"axis": "hallucination", "limit": 2, "rounds": 0, "no_checks": True}
+    run = begun(
+        studies.create(DialogueSpec(target=application(), scorers=f"{path}:own", **settings))
+    )
+    path.write_text(code.format("held"))
+    studies.advance(run)
+    assert ["code of mine.py:own changed" in note for note in notes(run)] == [False, True]
+
+
+@pytest.mark.xfail(strict=True, reason="Nothing of a key is kept, so another one does not show.")
+def test_a_run_says_that_its_key_chose_another_application(begin, application, monkeypatch):
+    monkeypatch.setenv("APP_KEY", "first-key-11aa")
+    run = begun(begin(application(key="${APP_KEY}")))
+    monkeypatch.setenv("APP_KEY", "second-key-22bb")
+    studies.advance(run)
+    assert "After the run began" in notes(run)[1]
+
+
+@pytest.mark.xfail(strict=True, reason="Only the function's own file is watched.")
+def test_a_run_says_that_a_file_which_its_function_reads_changed(begin, tmp_path):
+    prompt = tmp_path / "prompt.txt"
+    prompt.write_text("B")
+    run = begun(
+        begin(function(tmp_path, f"return __import__('pathlib').Path({str(prompt)!r}).read_text()"))
+    )
+    prompt.write_text("A")
+    studies.advance(run)
+    assert "After the run began" in notes(run)[1]

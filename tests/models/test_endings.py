@@ -144,3 +144,21 @@ def test_a_redirect_takes_nothing_to_another_server(service, monkeypatch, api):
 def test_a_secret_anywhere_in_an_address_is_masked(application, url):
     stored = catalog.name(application(url="http://" + url.format("Zq81x77c2d41b")))  # Not called.
     assert "Zq81x77c2d41b" not in json.dumps(stored) and "host" in stored["url"]
+
+
+def test_a_secret_beside_a_placeholder_is_masked(application, service):
+    model = application(headers={"Cookie": "login=Yr42k9d1f7a03c; conversation_id={{session}}"})
+    kept = catalog.name(model)["headers"]["Cookie"]
+    assert kept == "login=[key]; conversation_id={{session}}"
+    service.script = lambda sent: {"text": sent.headers["cookie"]}
+    assert connect(model)().text.startswith("login=[key]; conversation_id=")
+    assert "login=Yr42k9d1f7a03c" in service.sent[0].headers["cookie"]
+
+
+@pytest.mark.xfail(strict=True, reason="Only a whole reply is journalled with a cost.")
+def test_a_try_that_broke_off_is_paid_for(service, tmp_path):
+    usage = {"prompt_tokens": 100, "completion_tokens": 10}
+    reasons = iter(["abort", "stop"])
+    service.script = lambda _: sse(chunk(HALF, next(reasons), usage=usage), "[DONE]")
+    model = write_model(tmp_path, api="openai", url=service.url, model="m", price=PRICE)
+    assert connect(model)().cost == pytest.approx(2 * (100 + 10 * 2) / 1e6)

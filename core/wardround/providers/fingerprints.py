@@ -20,9 +20,15 @@ def of(file: ModelFile) -> dict[str, str]:
     asked = file.model_dump(include={"model", "extra", "body", "message"})
     if names := secrets.plain_variables(asked):
         found["request"] = [template.expand(f"${{{name}}}") for name in sorted(names)]
-    if file.function and (path := Path(file.function.rpartition(":")[0])).is_file():
-        found["code"] = path.read_bytes().splitlines()
-    return {
-        part: hashlib.sha256(ascii(value).encode()).hexdigest()[:_DIGITS]
-        for part, value in found.items()
-    }
+    return {part: _digest(value) for part, value in found.items()} | of_code(file.function)
+
+
+def of_code(reference: str) -> dict[str, str]:
+    """Of the file in `FILE.py:NAME`, if there is one."""
+    path = Path(reference.rpartition(":")[0])
+    is_there = path.suffix.lower() == ".py" and path.is_file()
+    return {"code": _digest(path.read_bytes().splitlines())} if is_there else {}
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(ascii(value).encode()).hexdigest()[:_DIGITS]

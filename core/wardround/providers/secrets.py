@@ -26,6 +26,8 @@ _IN_ADDRESS = re.compile(
     r"=(?P<query>[^&#]+)",
     re.IGNORECASE,
 )
+_BLANK_OR_TOKEN = re.compile(r"\$\{\w+\}|\{\{[^{}]*\}\}|(?P<token>[\w+/.~-]{12,}=*+(?![^;,&\s]))")
+"""In `login=SECRET; chat={{session}}`, the secret is the long value that is written out."""
 _NOT_SENT = ("taught", "roles", "usage")
 
 _remembering = threading.Lock()
@@ -42,8 +44,9 @@ def replace_typed(document: dict[str, Any], by: Replacement) -> dict[str, Any]:
     """A model file's tables, with `by(secret, setting)` for each secret typed into them."""
 
     def typed(secret: str, setting: str) -> str:
-        blank = VARIABLE.search(secret) or PLACEHOLDER.search(secret)
-        return secret if blank or not secret else by(secret, setting)
+        if VARIABLE.search(secret) or PLACEHOLDER.search(secret):
+            return _BLANK_OR_TOKEN.sub(lambda m: by(m[0], setting) if m["token"] else m[0], secret)
+        return secret and by(secret, setting)
 
     return _replace_secrets(document, typed)
 
@@ -64,6 +67,8 @@ def remember_those_of(document: dict[str, Any]) -> None:
     def note(secret: str, _: str) -> str:
         for name in VARIABLE.findall(secret):
             remember(os.environ.get(name, ""))
+        for token in _BLANK_OR_TOKEN.findall(secret) if PLACEHOLDER.search(secret) else ():
+            remember(token)
         remember(VARIABLE.sub(lambda blank: os.environ.get(blank[1], ""), secret))
         return secret
 

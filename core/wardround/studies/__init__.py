@@ -130,8 +130,10 @@ def advance(
         idle = trials is not None and ledger.finished.issuperset(trials)
         found = {} if idle else corrections.fingerprints_of(spec)
         moved = {m: parts for m, parts in found.items() if parts != ledger.fingerprints.get(m)}
-        if moved:
-            corrections.refuse_another_system(run, moved)
+        if moved and (mixed := corrections.another_system(run, moved)):
+            ledger.journal.append(Ended(at=now(), status="stopped", reason=str(mixed)))
+            mixed.run = run.id
+            raise mixed
         if files:
             model_fields.remember(spec)
         if ledger.begun or overrides or files or moved:

@@ -12,6 +12,7 @@ import os
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from wardround import providers
@@ -81,31 +82,42 @@ def fingerprints_of(spec: RunSpec) -> Fingerprints:
     for model in models_in(spec):
         with suppress(BadInput, OSError):  # Calling it will say what is wrong.
             found[model] = fingerprints.of(providers.file_of(model, spec))
+    for name, reference in _own_parts(spec).items():
+        with suppress(OSError):
+            found[name] = fingerprints.of_code(reference)
     return {model: parts for model, parts in found.items() if parts}
 
 
-def refuse_another_system(run: Run, now: Fingerprints) -> None:
+def _own_parts(spec: RunSpec) -> dict[str, str]:
+    """The user's axes, operators and scorers, by names that hold no folder."""
+    return {Path(reference).name: reference for reference in getattr(spec, "plugins", ())}
+
+
+def another_system(run: Run, now: Fingerprints) -> BadInput | None:
+    """Why the run may not go on with its models as they are `now`, if it may not."""
     if run.started.parent:  # A fork is for trying things, and is in no rate.
-        return
+        return None
     past = _past(run)
     for model in () if past.waiting else sorted(past.answered - past.faulted):
         for part in _moved(past.fingerprints, now, model):
             if part != "address" or run.part_of:  # There, nobody would see the note.
                 where = "its file" if part == "code" else "the variables that it reads"
-                raise BadInput(
+                return BadInput(
                     f"The {part} of {model} has changed since it answered, so the run would mix "
                     f"two systems; restore {where}, or start a new run."
                 )
+    return None
 
 
 def notes(run: Run, spec: RunSpec, now: Fingerprints) -> dict[str, str]:
     """For each model that is not as it began, what its replies say of that."""
-    found = {}
+    found, first = {}, run.started.fingerprints
+    parts = [f"the code of {name} changed" for name in _own_parts(spec) if _moved(first, now, name)]
     for model in models_in(spec):
         begun = run.spec.model_files.get(model, {})
         names = sorted(_differences(begun, spec.model_files.get(model, {})))
-        changes = [f"these settings were corrected: {', '.join(names)}"] * bool(names)
-        changes[:0] = (f"its {p} changed" for p in _moved(run.started.fingerprints, now, model))
+        changes = [*parts, *(f"its {part} changed" for part in _moved(first, now, model))]
+        changes += [f"these settings were corrected: {', '.join(names)}"] * bool(names)
         if changes:
             found[model] = f"After the run began, {', and '.join(changes)}."
     return found

@@ -53,7 +53,7 @@ def _unmerged(table: TextTable, rows: Iterable[Row], sheet: Any) -> Iterator[Row
     """A cell that is merged over several rows is stored in the first alone."""
     left = sheet.start[1]
     ends = {(top + 1, at - left): end + 1 for (top, at), (end, _) in sheet.merged_cell_ranges or ()}
-    begins, above = defaultdict(list), dict[int, tuple[str, int]]()
+    begins, above = defaultdict[int, list[int]](list), dict[int, tuple[str, int]]()
     for top, at in ends:
         begins[top] += [at] if 0 <= at < len(table.columns) else []
     for number, cells in rows:
