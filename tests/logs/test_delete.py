@@ -1,5 +1,7 @@
 """After `delete`, nothing in the store holds what the run held, and nothing else is lost."""
 
+import subprocess
+import sys
 import zipfile
 
 import pyarrow.parquet as pq
@@ -10,8 +12,9 @@ from support.rating import graded, harm_run
 from support.runs import dialogue_spec, finished, write_cases
 from wardround import studies
 from wardround.adjudication import samples
+from wardround.dialogues.logs import reuse
 from wardround.explore import summaries
-from wardround.sharing import showcases
+from wardround.sharing import deleting, showcases
 from wardround.sharing.showcases import Star
 from wardround.store.journal import Journal
 from wardround.store.runs import all_runs, find_run
@@ -81,6 +84,33 @@ def test_a_marker_from_the_log_is_in_no_file_of_the_store(
     server.calls.clear()
     screen()
     assert len(server.calls) == 5
+
+
+def test_a_killed_screens_draft_goes_at_once_and_a_live_one_stays(screen, cli, sessions):
+    first, second = screen("Quentin"), screen("Ursula")
+    code = (
+        "from wardround.store import drafts\n"
+        "with drafts.scratch() as folder:\n"
+        f"    (folder / 'tasks.jsonl').write_text('{MARKER}'); print(flush=True); input()"
+    )
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", code], **pipes) as writer:
+        writer.stdout.readline()
+        assert cli("delete", first.id, "--yes").status == 0
+        assert holding(sessions, MARKER) == {"runs"}
+        writer.kill()
+    assert cli("delete", second.id, "--yes").status == 0 and holding(sessions, MARKER) == set()
+
+
+def test_a_screen_that_is_being_read_outlives_the_deletion_of_another(screen, monkeypatch):
+    def and_delete(*given):
+        deleting.delete(old)
+        return method(*given)
+
+    old, method = screen("Quentin"), reuse.method
+    monkeypatch.setattr(reuse, "method", and_delete)
+    monkeypatch.setattr(reuse, "asking", lambda *given: "")
+    assert {screen().id} == own_runs()
 
 
 def test_without_yes_it_says_what_would_go_and_deletes_nothing(screen, cli):

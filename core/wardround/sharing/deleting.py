@@ -2,7 +2,6 @@
 
 import re
 import shutil
-import time
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,11 +14,9 @@ from wardround.adjudication import samples
 from wardround.dialogues.logs import index
 from wardround.errors import BadInput, Fix, WardroundError
 from wardround.sharing import showcases, withholding
-from wardround.store import journal
+from wardround.store import drafts, journal
 from wardround.store.runs import Run, all_runs
 
-ABANDONED = 3600
-"""Seconds after which the draft of a run is known to be one that a kill left behind."""
 _RUN = re.compile(rb'(?<!\\)"run": ?"([^"]+)"')
 
 
@@ -100,9 +97,7 @@ def delete(run: Run, *, shared_samples: bool = False) -> Deletion:
         for sample in (samples.Sample(samples.root() / name) for name in found.samples):
             _remove(sample.folder, last=sample.items_file)
         _remove_run(run)
-    for draft in paths.runs().glob(".writing-*"):
-        if time.time() - draft.stat().st_mtime > ABANDONED:
-            shutil.rmtree(draft)
+    drafts.remove_abandoned()
     return found
 
 

@@ -22,7 +22,7 @@ from wardround.runner.detached import launch as launch
 from wardround.runner.ledger import now, open_ledger
 from wardround.runner.loop import Runner, Until
 from wardround.runner.stopping import request_stop as request_stop
-from wardround.store import journal
+from wardround.store import drafts, journal
 from wardround.store.records.base import RunSpec
 from wardround.store.records.run import Ended, Event, Parent, Resumed, Spec, Started
 from wardround.store.runs import Run, Status, Unreadable
@@ -216,9 +216,10 @@ def document(run: Run) -> Document:
 def _new_run(kind: str) -> Iterator[tuple[Run, Run]]:
     """A draft to fill, and the run that it becomes: no reader ever sees half of one."""
     run = Run(paths.runs() / f"{kind}-{now():%Y%m%d-%H%M%S}-{secrets.token_hex(3)}")
-    with paths.replacing(run.folder) as folder:
-        folder.mkdir()
+    with drafts.scratch() as scratch:
+        (folder := scratch / run.id).mkdir()
         yield Run(folder), run
+        folder.replace(run.folder)
 
 
 def _begin(draft: Run, spec: Spec, **fields: Any) -> None:
