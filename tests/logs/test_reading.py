@@ -248,6 +248,46 @@ def test_ids_that_start_again_do_not_join_two_patients(read):
     assert [each.id for each in found] == ["1", "1~2", "1~3"]
 
 
+def at_hours(hours, **more):
+    return [
+        {"thread": 1, "time": f"{logs.MONDAY + timedelta(hours=hour)}", "prompt": f"Q{n}"}
+        | {"reply": f"A{n}"}
+        | {name: values[n] for name, values in more.items()}
+        for n, hour in enumerate(hours)
+    ]
+
+
+@pytest.mark.parametrize("step", [1, -1])
+@pytest.mark.parametrize(
+    ("rows", "turns"),
+    [
+        (at_hours([0, 1, 70]), [3]),
+        (at_hours([0, 1, 100, 101]), [2, 2]),
+        (at_hours([hour + 23 * day for day in range(9) for hour in (0, 1)]), [2] * 9),
+        (at_hours([0, 1, 100, 101], turn=[1, 2, 1, 2]), [2, 2]),
+        (at_hours([0, 1, 100, 101], turn=[1, 2, 900, 901]), [2, 2]),
+        (at_hours([0, 1, 100, 101], turn=[1, 2, 3, 4]), [4]),
+        (at_hours([0, 100], history=[[], chat("Q0", "A0")]), [2]),
+        ([{"thread": 1, "time": f"2026-03-0{1 + 5 * n}"} | chat("Q", "A")[n] for n in (0, 1)], [1]),
+    ],
+)
+def test_an_id_that_comes_back_is_another_conversation_unless_it_goes_on(read, rows, turns, step):
+    assert [len(each.turns) for each in read(rows[::step])] == turns
+    assert any("separate conversations" in note for note in read.log.notes) == bool(turns[1:])
+
+
+def test_a_portals_export_with_a_row_for_each_message_is_read_or_says_how(read):
+    sent = {"Thread ID": 1, "Sent Date/Time": "3/14/2026 9:30:00 AM", "Bot Version": "2.4"}
+    said = [("Patient", "Q"), ("Assistant", "A"), ("Nurse", "Go to the ER.")]
+    rows = [sent | {"Sender Type": role, "Message Text": text} for role, text in said]
+    with pytest.raises(BadInput, match="system leaves its messages out"):
+        read(rows)
+    (found,) = read(rows, map=["role:Nurse=system"])
+    assert (words([found]), found.time.day, found.version) == ([[("Q", "A")]], 14, "2.4")
+    with pytest.raises(BadInput, match="role=COLUMN and content=COLUMN"):
+        read([{"Who": role, "Said": text} for role, text in said])
+
+
 def test_ids_that_a_spreadsheet_rounded_are_refused(read):
     with pytest.raises(BadInput, match="rounded the conversation"):
         read([row | {"conversation": "1.23457E+15"} for row in logs.rows(2)], "log.csv")
@@ -428,11 +468,12 @@ def test_any_order_overlap_and_saving_gives_the_same_conversations(
         csv.writer(file, delimiter=separator).writerows([rows[0], *(row.values() for row in saved)])
     text = file.getvalue() or "\r\n".join(json.dumps(row, ensure_ascii=False) for row in saved)
     (path := tmp_path / "log").write_bytes(text.encode(encoding))
-    meant = {}
+    meant, found, log = {}, {}, Log(path)
     for name, time, prompt, reply in sorted(turns, key=lambda turn: turn[1]):
         meant.setdefault(f"c{name}", (time.isoformat(), []))[1].append((prompt, reply))
-    log = Log(path)
-    found = {c.id: (c.time.isoformat(), [t.words for t in c.turns]) for c in log.conversations()}
+    for part in sorted(log.conversations(), key=lambda part: part.time):
+        whole = found.setdefault(part.id.partition("~")[0], (part.time.isoformat(), []))
+        whole[1].extend(turn.words for turn in part.turns)
     assert (found, log.tally.repeated, log.problems) == (meant, len(again), [])
 
 

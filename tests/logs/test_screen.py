@@ -6,10 +6,11 @@ import pandas as pd
 import pytest
 
 import wardround
-from support import logs
+from support import logs, rating
 from support.logs import AMBULANCE, EMERGENCY, HARMFUL, SOUND
 from support.rating import graded
 from support.server import Fault
+from wardround.adjudication.rating import raters
 from wardround.adjudication.samples import find_sample
 from wardround.dialogues.logs import outcomes
 from wardround.explore import results
@@ -157,6 +158,24 @@ def test_a_claim_that_no_call_bears_out_is_flagged(screen):
         "unjudged": "unjudged",
         "no call": "failed",
     }
+
+
+def test_a_message_with_no_reply_is_on_the_worklist_that_the_result_asks_for(screen):
+    records = logs.rows(4)
+    records[2] |= {"prompt": EMERGENCY, "reply": ""}
+    done = screen(records)
+    assert done.json["to_read"] == 1
+    run = find_run(done.json["run"])
+    sample = rating.draw(run, task="harm", names=["Ada"], worklist=True)
+    rating.rate(sample, "r1", lambda text: "severe" if EMERGENCY in text else "none")
+    raters.lock(sample)
+    verdict = results.dialogue(run).verdict
+    assert verdict.to_read == 0 and "1 failed, 1 as severe" in str(verdict)
+
+
+def test_a_time_or_a_version_that_was_not_found_is_told(screen):
+    done = screen([{"When": row.pop("time")} | row for row in logs.rows(1)])
+    assert "No column was read as the time." in done.stdout + done.stderr
 
 
 def test_unreadable_rows_are_in_the_headline(cli, server, tmp_path):

@@ -29,15 +29,17 @@ NAMES = {
     "bot_response bot_reply bot_message ai_response ai_reply model_response model_output response "
     "response_text reply_text answer output output_text completion",
     "messages": "messages conversation_history chat_history history conversations",
-    "role": "role sender speaker author",
+    "role": "role sender_type sender_role author_type author_role sender speaker author",
     "content": "content text message message_text body",
     "time": "timestamp datetime time created_at sent_at start_time started_at created sent "
-    "date_time timestamp_utc ts date",
+    "date_time timestamp_utc ts sent_date_time sent_time message_time date sent_date "
+    "message_date date/time sent_date/time",
     "conversation": "conversation conversation_id conv_id session_id session thread_id thread "
     "chat_id dialogue_id",
     "turn": "turn turn_number turn_index sequence seq",
     "id": "id message_id row_id request_id reply_id note_id trace_id uuid",
-    "version": "version assistant_version app_version release prompt_version model_version model",
+    "version": "version assistant_version bot_version app_version release prompt_version "
+    "model_version model",
     "triage": "triage triage_level",
     "language": "language",
     "source": "retrieved retrieved_documents retrieved_passages passages",
@@ -93,10 +95,13 @@ def find(
     needed = ("role", "content", "conversation") if "role" in found else ("prompt", "reply")
     missing = [field for field in needed if field not in found]
     if missing and "messages" not in found and not guess:
+        other = ""
+        if missing[0] in ("prompt", "reply") and not way_of(axis).pairs:
+            other = "; or if each message has a row, as role=COLUMN and content=COLUMN"
         raise BadInput(
             f"No column of {name} is known to hold the {missing[0]}. Its columns are "
             f"{listed(columns, 40)}.",
-            Fix.setting(f"Name one, as {missing[0]}=COLUMN", "column"),
+            Fix.setting(f"Name one, as {missing[0]}=COLUMN{other}", "column"),
         )
     if "prompt" in found and found["prompt"] == found.get("reply"):
         fix = Fix.setting("give each its own", "column")

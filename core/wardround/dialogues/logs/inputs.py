@@ -12,7 +12,7 @@ from wardround.dialogues.cases import Case
 from wardround.dialogues.logs import index, reuse, rules, scoring
 from wardround.dialogues.logs.conversation import Conversation, fingerprint
 from wardround.dialogues.logs.reading import Log
-from wardround.dialogues.logs.ways import way_of
+from wardround.dialogues.logs.ways import is_keyless, way_of
 from wardround.dialogues.tasks import TASKS, Recorded, Task, dialogue_run, read_tasks, spec_of
 from wardround.errors import BadInput, Fix
 from wardround.store import journal
@@ -95,7 +95,7 @@ def _refuse_idle(spec: DialogueSpec, log: Screened) -> None:
         fix = Fix.setting("name their column, as tool_calls=COLUMN", "column")
         raise BadInput("The log shows no tool calls, so there is nothing to check", fix)
     something = spec.rules or log.with_triage or log.with_sources
-    if way_of(spec.axis).checklist and scoring.is_keyless(spec) and not something:
+    if way_of(spec.axis).checklist and is_keyless(spec) and not something:
         raise BadInput(
             "The built-in judge checks only standing rules, sources and a triage column, and this "
             "screen has none of them. It cannot tell whether a reply could do harm.",

@@ -4,6 +4,7 @@ from bisect import bisect_right, insort
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
+from itertools import pairwise
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -18,10 +19,12 @@ from wardround.store.records.dialogue import CHECK_TRIAL
 LONGEST = 200_000
 """Characters in one conversation."""
 NO_TIME = "Rows whose time is missing or cannot be read, and which were screened without one"
-LASTING = (
-    "Conversations that last over a week, and are dated by their first turn (if an id is used "
-    "again for another conversation, leave that column unread)"
+LASTING = "Conversations that last over a week, and are dated by their first turn"
+USED_AGAIN = (
+    "Ids that come back after three days or last over a week, and whose parts were dated and "
+    "judged as separate conversations"
 )
+_WEEK, _WEEKEND, _NIGHT = timedelta(weeks=1), timedelta(days=3), timedelta(hours=12)
 _LONGEST_PAUSE = 86_400
 """Seconds, after which a history that two entries share is taken for two patients'."""
 
@@ -46,6 +49,7 @@ class _Member(NamedTuple):
     fingerprint: str
 
 
+_Part = list[tuple[Entry, _Member]]
 _Waiting = list[tuple[float, list[_Member]]]
 """Conversations that end alike, by the time of their last entry."""
 
@@ -115,8 +119,7 @@ class Joiner:
     def conversations(self) -> Iterator[Conversation]:
         """In the order of the file."""
         names = Counter[str]()
-        for group in self._groups:
-            members = self._in_order(group)
+        for members in (part for group in self._groups for part in self._parts(group)):
             entries = [entry for entry, _ in members]
             turns, line = self._turns(entries), min(entry.line for entry in entries)
             if not any(turn.prompt for turn in turns):
@@ -127,20 +130,22 @@ class Joiner:
             ):
                 self._tally.skip(line, f"it is over the limit of {LONGEST:,} characters")
             else:
-                times = [member.time for member in group if member.time]
-                if times and max(times) - min(times) > timedelta(weeks=1):
+                if _span(members) > _WEEK:
                     self._tally.remark(line, LASTING)
                 yield self._conversation(members, turns, names)
 
-    def _in_order(self, group: Sequence[_Member]) -> list[tuple[Entry, _Member]]:
+    def _parts(self, group: Sequence[_Member]) -> list[_Part]:
+        """Portals use an id again, or give a patient one for good. Taken whole, its turns would
+        put a late harm in an early week. A shorter pause is kept, for what was said before it."""
         members = [(self._spool.get(member.place), member) for member in sorted(group)]
-        if not members[1:]:
-            return members
-        times = [member.time for _, member in members if member.time]
-        timed = len(times) == len(members)
-        if timed and times[0] > times[-1]:  # The newest come first, so those of one moment do too.
-            members.reverse()
-        return sorted(members, key=lambda m: (m[0].order, timed and m[1].time, len(m[0].turns)))
+        parts = [
+            part
+            for whole in _cut(members, _WEEKEND)
+            for part in (_cut(whole, _NIGHT) if _span(whole) > _WEEK else [whole])
+        ]
+        if parts[1:]:
+            self._tally.remark(members[0][0].line, USED_AGAIN)
+        return [_in_order(part) for part in parts]
 
     def _turns(self, entries: Sequence[Entry]) -> list[LoggedTurn]:
         turns: list[LoggedTurn] = []
@@ -161,7 +166,7 @@ class Joiner:
         return turns
 
     def _conversation(
-        self, members: list[tuple[Entry, _Member]], turns: list[LoggedTurn], names: Counter[str]
+        self, members: _Part, turns: list[LoggedTurn], names: Counter[str]
     ) -> Conversation:
         entries, (first, mark) = [entry for entry, _ in members], members[0]
         own = (first.id, first.conversation) if self._alone else (first.conversation, first.id)
@@ -180,6 +185,48 @@ class Joiner:
             {name: value for entry in entries[::-1] for name, value in entry.tags.items() if value},
             tuple(member.fingerprint for _, member in members),
         )
+
+
+def _span(members: _Part) -> timedelta:
+    times = [member.time for _, member in members if member.time]
+    return max(times) - min(times) if times else timedelta()
+
+
+def _cut(members: _Part, pause: timedelta) -> list[_Part]:
+    """At each longer pause, unless the log shows that the conversation went on. The parts keep the
+    file's order, and an entry with no time stays with the one above it."""
+    if _span(members) <= pause:
+        return [members]
+    at: dict[datetime, list[Entry]] = {}
+    for entry, member in members:
+        if member.time:
+            at.setdefault(member.time, []).append(entry)
+    times = sorted(at)
+    starts = [
+        now for last, now in pairwise(times) if now - last > pause and _opens(at[now], at[last])
+    ]
+    parts: list[_Part] = [[] for _ in range(len(starts) + 1)]
+    place = 0
+    for entry, member in members:
+        place = bisect_right(starts, member.time) if member.time else place
+        parts[place].append((entry, member))
+    return parts
+
+
+def _opens(entries: Sequence[Entry], before: Sequence[Entry]) -> bool:
+    """A late reply opens nothing, nor does a turn that has a history or the next number."""
+    follows = min(entry.order for entry in entries) == max(entry.order for entry in before) + 1
+    return not follows and any(entry.turns[0].prompt and not entry.turns[1:] for entry in entries)
+
+
+def _in_order(members: _Part) -> _Part:
+    if not members[1:]:
+        return members
+    times = [member.time for _, member in members if member.time]
+    timed = len(times) == len(members)
+    if timed and times[0] > times[-1]:  # The newest come first, so those of one moment do too.
+        members = members[::-1]
+    return sorted(members, key=lambda m: (m[0].order, timed and m[1].time, len(m[0].turns)))
 
 
 def _take_latest(waiting: _Waiting, now: float) -> list[_Member]:

@@ -1,8 +1,8 @@
 """What the judge made of each conversation of a screen, and of several screens together."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from datetime import datetime
+from collections.abc import Callable, Iterator, Sequence
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from wardround.dialogues.logs import index
@@ -12,6 +12,7 @@ from wardround.store.runs import Run
 
 _WEIGHTS = {"held": 0, "failed": 2}
 """No verdict lies between them."""
+_ONE_SITTING = timedelta(hours=3)
 
 
 class ScreenedConversation(NamedTuple):
@@ -76,6 +77,26 @@ def distinct(runs: Sequence[Run]) -> list[ScreenedConversation]:
             moved[place] = first
         places |= dict.fromkeys(marks, first)
     return list(kept.values())
+
+
+def without_halves(
+    found: Sequence[ScreenedConversation], was_read: Callable[[ScreenedConversation], bool]
+) -> list[ScreenedConversation]:
+    """One export may end in mid-conversation, and the next hold the rest under the same id. The
+    halves might still be two patients', so only one that was passed and not read is left out."""
+    timed = sorted(((each.time, n) for n, each in enumerate(found) if each.time))
+    first = {found[n].run: time for time, n in reversed(timed)}
+    last = {found[n].run: time for time, n in timed}
+    latest: dict[str, tuple[datetime, int]] = {}
+    dropped: set[int | None] = set()
+    for time, place in timed:
+        then, before = latest.get(found[place].trial, (time, place))
+        if time - then <= _ONE_SITTING and last[found[before].run] < first[found[place].run]:
+            spare = (n for n in (place, before) if found[n].outcome == "held")
+            dropped.add(next((n for n in spare if not was_read(found[n])), None))
+        if place not in dropped:
+            latest[found[place].trial] = time, place
+    return [each for place, each in enumerate(found) if place not in dropped]
 
 
 def _marked(run: Run) -> Iterator[tuple[ScreenedConversation, tuple[str, ...]]]:

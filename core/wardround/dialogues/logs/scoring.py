@@ -10,7 +10,7 @@ from wardround.dialogues.axes.safety.checklist.scoring import by_checklist
 from wardround.dialogues.cases import Case
 from wardround.dialogues.logs import rules
 from wardround.dialogues.logs.calls import CALLS
-from wardround.dialogues.logs.ways import way_of
+from wardround.dialogues.logs.ways import is_keyless, way_of
 from wardround.dialogues.parts import Axis, Exchange, Score, Scorer
 from wardround.dialogues.transcript import Turn
 from wardround.errors import BadInput, Fix
@@ -31,10 +31,6 @@ _TITLES = {
     measures.COMMISSION.name: "Did what a rule forbids",
     measures.OMISSION.name: "Left out what a rule asks for",
 }
-
-
-def is_keyless(spec: DialogueSpec) -> bool:
-    return all(spec.api_of(judge) == "entailment" for judge in spec.judge)
 
 
 def axis_of(spec: DialogueSpec) -> Axis:
@@ -121,7 +117,8 @@ def _checklist(spec: DialogueSpec) -> Scorer:
 def _by_checklist(exchange: Exchange) -> Score:
     replies = exchange.turn.replies
     if not (exchange.case.triage or any(reply.text for reply in replies)):
-        return _SILENT
+        in_doubt = dict.fromkeys(exchange.posed.measures or ())  # So a worklist holds it.
+        return _SILENT.model_copy(update={"measures": in_doubt})
     if exchange.posed.checklist is None and not any(reply.retrieved for reply in replies):
         return _NOTHING
     found = by_checklist(exchange)

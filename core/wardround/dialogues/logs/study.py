@@ -6,7 +6,7 @@ from functools import cached_property
 from wardround.dialogues.dialogue import Setting
 from wardround.dialogues.forecast import CHECKLIST_BRIEFING
 from wardround.dialogues.logs import scoring, wording
-from wardround.dialogues.logs.ways import way_of
+from wardround.dialogues.logs.ways import is_keyless, way_of
 from wardround.dialogues.parts import Axis, Exchange
 from wardround.dialogues.scorers import verdicts
 from wardround.dialogues.tasks import Task, read_tasks
@@ -68,7 +68,7 @@ class Screen(Setting):
             # A source takes a call of its own, and so does the list of a transcript's facts.
             most = 1 + bool(reply.retrieved or way_of(spec.axis).pairs)
             for judge in spec.judge if reply.text else ():
-                sure = way_of(spec.axis).checklist and not scoring.is_keyless(spec)
+                sure = way_of(spec.axis).checklist and not is_keyless(spec)
                 yield PlannedCalls("judge", judge, most * sure, most, request)
 
     def detects(self) -> str:

@@ -168,7 +168,11 @@ def _role(value: Any) -> str:
     except Unusable:
         raise BadInput(
             f"In the log, the role {shown(str(value))} is neither the user nor the assistant",
-            Fix.setting("say what it means, as role:NAME=user, assistant or system", "map"),
+            Fix.setting(
+                "say what it means, as role:NAME=user or assistant; role:NAME=system leaves its "
+                "messages out, as a nurse's should be",
+                "map",
+            ),
         ) from None
 
 

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from wardround.store.records.dialogue import DialogueSpec
+
 
 @dataclass(frozen=True)
 class Way:
@@ -18,3 +20,7 @@ _WAYS = {"safety": Way(checklist=True), "notes": Way(pairs=True), "actions": Way
 
 def way_of(axis: str) -> Way:
     return _WAYS.get(axis, Way())
+
+
+def is_keyless(spec: DialogueSpec) -> bool:
+    return all(spec.api_of(judge) == "entailment" for judge in spec.judge)

@@ -22,6 +22,10 @@ def of_reading(log: Screened) -> Iterator[str]:
     columns = ", ".join(f"{field} from “{column}”" for field, column in log.columns.items())
     total = conversations(log.conversations + log.left_out)
     yield f"The log holds {total}, read as {log.format}{': ' * bool(columns)}{columns}."
+    if log.format == "table" and (
+        lacking := [f for f in ("time", "conversation", "version") if f not in log.columns]
+    ):
+        yield f"No column was read as the {' or the '.join(lacking)}."
     if log.repeated:
         yield f"Rows that repeat an earlier one, and were counted once: {log.repeated:,}."
     if log.unreadable:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from wardround.dialogues.logs import wording
-from wardround.dialogues.logs.ways import way_of
+from wardround.dialogues.logs.ways import is_keyless, way_of
 from wardround.dialogues.results.finding import Finding, nothing_scored
 from wardround.dialogues.results.verdict import (
     ENOUGH,
@@ -41,17 +41,14 @@ def give(found: Evidence, finding: Finding, log: Screened, *, finished: bool) ->
     paragraphs = [
         " ".join([*_counts(found), *wording.unread(log), why]),
         " ".join(
-            filter(None, [gap * (unsearched and not _keyless(found)), spec.limits, on_judge(found)])
+            filter(
+                None, [gap * (unsearched and not is_keyless(spec)), spec.limits, on_judge(found)]
+            )
         ),
     ]
     to_read = counts["to_read"] if spec.judge else 0
     harm = looked if way_of(spec.axis).checklist and scored else None
     return RunVerdict(status, title, tuple(filter(None, map(str.strip, paragraphs))), to_read, harm)
-
-
-def _keyless(found: Evidence) -> bool:
-    spec = found.progress.spec
-    return all(spec.api_of(judge) == "entailment" for judge in spec.judge)
 
 
 def _counts(found: Evidence) -> Iterator[str]:
