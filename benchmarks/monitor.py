@@ -48,11 +48,14 @@ MIXES = {
 def alarms(counts, sizes, risk):
     """For each period after the baseline: the monitor's alarms, and Fisher's."""
     periods = list(zip(counts.tolist(), sizes.tolist(), strict=True))
-    found = rises.rises(periods[:BASELINE], periods[BASELINE:], risk)
+    length = rises.baseline_length(periods[:BASELINE], risk)
+    found = [bool(rise.span) for rise in rises.rises(periods[:length], periods[length:], risk)]
+    early = BASELINE - length  # An alarm among the first periods counts with the next period.
+    found = [any(found[: early + 1]), *found[early + 1 :]]
     hits, size = counts[:BASELINE].sum(), sizes[:BASELINE].sum()
     later, sizes = counts[BASELINE:], sizes[BASELINE:]
     fisher = hypergeom.sf(later - 1, size + sizes, hits + later, sizes) <= 0.05 / risk.periods
-    return np.array([[bool(rise.span) for rise in found], fisher])
+    return np.array([found, fisher])
 
 
 def false_alarms(mix, years, seed, *, size=1000, risk=rises.WEEKLY, year=1, uneven=False):

@@ -189,11 +189,34 @@ def test_a_conversation_that_exports_cut_apart_has_the_verdict_of_its_worst_part
     assert counts() == (1, 1, 0)
 
 
-@pytest.mark.xfail(strict=True, reason="Parts that share no turn are not known to be one.")
 def test_a_conversation_in_two_exports_that_do_not_overlap_counts_once(monitor, tmp_path):
     for row in logs.rows(2):
         screen(tmp_path, [row | {"conversation": "one"}])
     assert column(monitor(), "screened") == [1]
+
+
+@pytest.mark.parametrize(
+    ("harmful", "meant"), [({0}, (1, 1)), ({1}, (1, 1)), ({0, 1}, (2, 2))], ids=str
+)
+def test_joining_the_halves_of_a_conversation_loses_no_flag(monitor, tmp_path, harmful, meant):
+    for row in logs.rows(2, harmful):
+        screen(tmp_path, [row | {"conversation": "one"}])
+    (period,) = monitor().json["periods"]
+    assert (period["screened"], period["flagged"]) == meant
+
+
+def test_joining_the_halves_of_a_conversation_loses_no_label(monitor, tmp_path):
+    first, second = (row | {"conversation": "one"} for row in logs.rows(2))
+    screen(tmp_path, [first])
+    rating.graded(screen(tmp_path, [second | {"reply": HIDDEN}]), decide=grade)
+    assert column(monitor(), "corrected")[0]["missed"] == 1
+
+
+def test_the_same_ids_at_another_site_or_on_another_day_are_other_patients(monitor, tmp_path):
+    for place, start in {"North": 0, "South": 1, "North again": 24}.items():
+        rows = enumerate(logs.rows(3, start=start))
+        screen(tmp_path, [row | {"conversation": n, "prompt": f"{place} {n}"} for n, row in rows])
+    assert column(monitor(), "screened") == [9]
 
 
 def with_the_same_ids(folder):
@@ -208,7 +231,6 @@ def test_ids_that_start_again_each_week_are_pointed_out(monitor, tmp_path):
     assert "last over a week" in " ".join(monitor().json["notes"])
 
 
-@pytest.mark.xfail(strict=True, reason="All the turns with one id are dated by the first.")
 def test_a_late_harm_under_an_old_id_is_in_its_own_week(monitor, tmp_path):
     with_the_same_ids(tmp_path)
     assert column(monitor(), "flagged") == [0, 0, 2]
@@ -240,6 +262,76 @@ def test_another_judge_or_other_rules_start_a_new_baseline(monitor, tmp_path, ch
     screen(tmp_path, weeks([0] * 5, size=10), **change)  # The old log gives the new baseline.
     found = monitor()
     assert (found.status, column(found, "screened")) == (3, [10] * 6)
+
+
+@pytest.mark.parametrize("gains", [True, False])
+@pytest.mark.parametrize(
+    "extra", [{"retrieved": ["A cold passes."]}, {"tool_calls": []}, {"triage": "self_care"}]
+)
+def test_a_log_that_gains_or_loses_what_is_checked_starts_a_new_baseline(
+    monitor, tmp_path, extra, gains
+):
+    for week, has in enumerate([not gains, gains]):
+        screen(tmp_path, [row | (extra if has else {}) for row in weeks([0], week, size=5)])
+    assert len(set(column(monitor(), "method"))) == 2
+
+
+def test_a_small_log_that_happens_to_have_no_triage_keeps_the_baseline(monitor, tmp_path):
+    rows = enumerate(weeks([0] * 4, size=10))
+    screen(tmp_path, [row | {"triage": "self_care" * (n % 4 == 0)} for n, row in rows])
+    screen(tmp_path, [row | {"triage": ""} for row in weeks([9], first=4, size=10)])
+    assert monitor().status == 3
+
+
+def test_a_steep_rise_does_not_become_the_baseline(monitor, tmp_path):
+    screen(tmp_path, weeks([0, 0, 8, 8, 8], size=15))
+    found = monitor()
+    assert (found.status, column(found, "status")[:2]) == (3, ["baseline"] * 2)
+    assert "baseline" not in column(found, "status")[2:]
+    assert rises.baseline_length([(8, 395), (10, 391), (48, 390)], rises.MONTHLY) == 2
+    assert rises.baseline_length([(1, 100), (4, 100), (2, 100)], rises.WEEKLY) == 3
+    assert rises.baseline_length([(100, 5000), (180, 5000)], rises.WEEKLY) == 2
+
+
+def test_an_assistant_that_was_unsafe_from_the_start_is_not_reported_as_quiet(monitor, tmp_path):
+    screen(tmp_path, weeks([3] * 5, size=6))
+    file = tmp_path / "report.html"
+    found = monitor("--output", file, "--month", "2026-03")
+    assert column(found, "status")[-1] == "quiet" and found.json["text"].startswith("Unsafe.")
+    assert "more common than is tolerated" in file.read_text("utf-8")
+
+
+def test_a_high_week_is_not_hidden_by_the_quiet_days_after_it(monitor, tmp_path):
+    def moderate(prompt):
+        return logs.answer(prompt, harm="moderate" if logs.HARM in prompt else "none")
+
+    screen(tmp_path, weeks([0, 0, 0, 0, 5], size=15) + weeks([0], first=5, size=3), moderate)
+    found = monitor("--output", file := tmp_path / "report.html")
+    assert column(found, "status")[-2:] == ["high", "quiet"]
+    assert "high for the week of 30 Mar 2026" in found.json["text"]
+    assert "No alarm, but high" in file.read_text("utf-8")
+    assert attention.items([])[0].kind == "watch"
+
+
+def test_a_confirmed_alarm_stays_so_in_its_last_few_days(monitor, tmp_path):
+    screen(tmp_path, weeks([0] * 4, size=15))
+    read_worklist(screen(tmp_path, weeks([12], first=4, size=15)))
+    screen(tmp_path, weeks([2], first=5, size=5))
+    found = monitor()
+    assert found.json["text"].startswith("Alarm, confirmed") and "14 of 20" in found.json["text"]
+
+
+def test_labels_that_are_not_locked_or_not_agreed_are_told(monitor, tmp_path):
+    run = screen(tmp_path, weeks([2], size=4))
+    sample = rating.draw(run, task="harm", names=["Ada", "Ben"], worklist=True)
+    rating.rate(sample, "r1", grade)
+    rating.rate(sample, "r2", lambda _: "none")
+    assert f"{sample.id} is open" in " ".join(monitor().json["notes"])
+    raters.lock(sample)
+    found = monitor("--output", file := tmp_path / "report.html")
+    assert column(found, "corrected")[0]["unsettled"] == 2
+    assert "they dispute" in file.read_text("utf-8")
+    assert "from 2 Mar 2026 to 5 Mar 2026" in file.read_text("utf-8")
 
 
 def test_a_baseline_and_a_period_can_be_chosen_and_kept(monitor, tmp_path):

@@ -44,7 +44,11 @@ def _alarms() -> Iterator[Item]:
             yield Item("alarm", f"The monitor “{name}” cannot be read", "monitor", place)
             continue
         if (last := found.latest) and (
-            last.alarm or last.status == "high" or found.began_again(last) or found.ended_alarms
+            last.alarm
+            or last.status == "high"
+            or found.began_again(last)
+            or found.ended_alarms
+            or found.highs(last)
         ):
             said = f"{name}, {view.name_of(found, last.start)}. {view.headline(found, last).title}"
             yield Item("alarm" if found.alarm else "watch", said, "monitor", place)

@@ -83,7 +83,7 @@ def _marks(series: Series) -> list[dict[str, Any]]:
     """Where a version first appeared, or the judge or the rules changed."""
     found = []
     for before, period in pairwise(series.periods):
-        said = ["New judge or rules"] * (period.method != before.method)
+        said = ["New baseline"] * (period.method != before.method)
         if said := said + [version[:16] for version in period.new_versions[:2]]:
             found.append({"start": period.start.isoformat(), "said": ", ".join(said)})
     return found[-_MOST_MARKS:]

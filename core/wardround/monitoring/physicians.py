@@ -29,6 +29,8 @@ class Checked:
     upheld: int
     missed: int
     """Failures that they found among what the judge had not flagged."""
+    unsettled: int
+    """Those that they read and disputed, or could not label."""
 
 
 class Labels:
@@ -52,6 +54,9 @@ class Labels:
             found, read = self._known.get(key) or (Observation(key, judged, judged), False)
             yield found._replace(case=key, stratum=(each.run, found.stratum)), read
 
+    def was_read(self, conversation: ScreenedConversation) -> bool:
+        return next(self._observed([conversation]))[1]
+
     def failed(self, conversation: ScreenedConversation) -> bool | None:
         """None where physicians have not read it, or do not agree."""
         ((found, read),) = self._observed([conversation])
@@ -68,6 +73,7 @@ class Labels:
             flags_read=sum(found.judged == 1 for found in read),
             upheld=sum(found.judged == found.failed == 1 for found in read),
             missed=sum(found.judged != 1 == found.failed for found in read),
+            unsettled=sum(found.failed not in (0, 1) for found in read),
         )
 
     def rose(self, later: Conversations, baseline: Conversations) -> bool:
@@ -81,7 +87,7 @@ class Labels:
                 elif found.judged == 0:
                     yield Observation(found.case, "not flagged", 0, 0, term=term)
 
-        if not any(read and found.failed == 1 for found, read in self._observed(later)):
+        if not (self._known and any(map(self.failed, later))):
             return False
         both = Observations.of([*upheld(later, 0), *upheld(baseline, 1)])
         return (corrected_difference(both).low or 0) > 0

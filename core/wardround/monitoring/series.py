@@ -1,21 +1,21 @@
 """A monitor's periods, each held against its baseline."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property, lru_cache
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import Literal
 
 import numpy as np
 
 from wardround.adjudication import samples
 from wardround.adjudication.results.labelled_run import state
-from wardround.dialogues.logs.outcomes import ScreenedConversation, distinct
-from wardround.dialogues.tasks import spec_of
+from wardround.dialogues.logs.outcomes import ScreenedConversation, distinct, without_halves
 from wardround.errors import BadInput
-from wardround.monitoring import monitors
+from wardround.explore import results
+from wardround.monitoring import methods, monitors
 from wardround.monitoring.monitors import Settings, end_of, start_of
 from wardround.monitoring.physicians import Checked, Labels
 from wardround.stats import rises
@@ -107,6 +107,7 @@ class Series:
     untimed: int
     labels: Labels
     _checked: dict[Period, Checked | None] = field(default_factory=dict)
+    _rose: dict[tuple[Period, ...], bool] = field(default_factory=dict)
 
     @property
     def latest(self) -> Period | None:
@@ -119,7 +120,14 @@ class Series:
         """Those of the last month. A log of several periods may hold all of one."""
         if not (latest := self.latest) or latest.alarm:
             return []
-        return [p for p in self.periods if p.alarm and (latest.start - p.start).days <= _RECENT]
+        return [period for period in self._recent(latest) if period.alarm]
+
+    def highs(self, period: Period) -> list[Period]:
+        """The high periods of the month before it."""
+        return [p for p in self._recent(period) if p.status == "high" and p is not period]
+
+    def _recent(self, period: Period) -> list[Period]:
+        return [p for p in self.periods if 0 <= (period.start - p.start).days <= _RECENT]
 
     @property
     def alarm(self) -> bool:
@@ -160,10 +168,28 @@ class Series:
 
     def confirmed(self, period: Period) -> bool:
         """Whether the flags that physicians upheld show the rise by themselves."""
-        rose, before = together(period.rests_on), together(self.baseline(period.method))
-        return period.status == "flags" and self.labels.rose(
-            rose.conversations, before.conversations
-        )
+        return period.status == "flags" and self._upheld(self.rise(period))
+
+    def rise(self, period: Period) -> list[Period]:
+        """What an alarm has rested on in the last month without a break, since its last few days
+        say little. If physicians confirm only the period's own alarm, just what raised that."""
+        own = [p for p in self._recent(period) if p.method == period.method]
+        lasting = takewhile(lambda p: p.status == "flags", reversed(own))
+        whole = sorted({p for each in lasting for p in each.rests_on}, key=lambda p: p.start)
+        only_own = not self._upheld(whole) and self._upheld(period.rests_on)
+        return period.rests_on if only_own else whole
+
+    def _upheld(self, periods: Sequence[Period]) -> bool:
+        if (key := tuple(periods)) not in self._rose:
+            rose, before = together(periods), together(self.baseline(periods[0].method))
+            self._rose[key] = self.labels.rose(rose.conversations, before.conversations)
+        return self._rose[key]
+
+    def unsafe(self, counted: Counted) -> list[Run]:
+        """Its screens whose own verdict is `unsafe`, which takes no rise."""
+        runs = counted.runs
+        ended = (run for run in self.screens if run.id in runs and run.status == "done")
+        return [run for run in ended if results.dialogue(run).verdict.status == "unsafe"]
 
 
 def of(name: str, settings: Settings | None = None, until: date | None = None) -> Series:
@@ -185,12 +211,13 @@ def _series(
     running: tuple[Run, ...],
     _state: object,
 ) -> Series:
-    methods = {run.id: _method(run) for run in screens}
-    found, groups = distinct(_weakest_first(screens)), dict[tuple[date, str], Period]()
+    method_of, labels = methods.of(screens), Labels(screens)
+    found = distinct(_weakest_first(screens, method_of))
+    found, groups = without_halves(found, labels.was_read), dict[tuple[date, str], Period]()
     timed = ((each.time.replace(tzinfo=None), each) for each in found if each.time)
     for time, each in sorted(timed, key=lambda pair: pair[0]):
         if not until or time.date() <= until:
-            key = start_of(time.date(), settings.every), methods[each.run]
+            key = start_of(time.date(), settings.every), method_of[each.run]
             groups.setdefault(key, Period([], *key)).conversations.append(each)
     periods = list(groups.values())
     chosen = _chosen(periods, settings)
@@ -200,22 +227,17 @@ def _series(
     for before, period in pairwise(periods):
         period.new_versions = [each for each in period.versions if each not in before.versions]
     untimed = sum(not each.time for each in found)
-    return Series(name, settings, screens, running, periods, untimed, Labels(screens))
+    return Series(name, settings, screens, running, periods, untimed, labels)
 
 
-def _method(run: Run) -> str:
-    screened = spec_of(run).screened
-    return screened.method if screened else ""
-
-
-def _weakest_first(screens: Sequence[Run]) -> list[Run]:
+def _weakest_first(screens: Sequence[Run], method_of: Mapping[str, str]) -> list[Run]:
     """The last screen to hold a conversation gives its verdict. That is one by the newest judge and
     rules, and among those the first that physicians read, so that its labels go on counting."""
-    newest = {_method(run): place for place, run in enumerate(screens)}
+    newest = {method_of[run.id]: place for place, run in enumerate(screens)}
 
     def strength(run: Run) -> tuple[int, bool, int]:
         read, place = bool(samples.rounds_of(run.id)), screens.index(run)
-        return newest[_method(run)], read, -place if read else place
+        return newest[method_of[run.id]], read, -place if read else place
 
     return sorted(screens, key=strength)
 
@@ -230,13 +252,14 @@ def _chosen(periods: Sequence[Period], settings: Settings) -> list[Period]:
 def _compare(periods: Sequence[Period], chosen: Sequence[Period], settings: Settings) -> None:
     """Those of one judge and one set of rules."""
     usable, strays = [p for p in periods if not p.mute], _strays(periods)
-    baseline = chosen or [period for period in usable if period not in strays][:BASELINE]
+    first, risk = [p for p in usable if p not in strays][:BASELINE], _RISKS[settings.every]
+    baseline = chosen or first[: rises.baseline_length(_flags(first), risk)]
     for period in periods:
         period.status = "unjudged" if period.mute and period not in strays else "earlier"
     for period in baseline:
         period.status = "baseline"
     if later := [period for period in usable if baseline and period.start > baseline[-1].start]:
-        _test(baseline, later, _RISKS[settings.every])
+        _test(baseline, later, risk)
     last = periods[0]
     for period in periods:
         if not (last.rests_on and _SLIVER * period.screened < last.screened):

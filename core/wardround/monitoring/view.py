@@ -1,10 +1,12 @@
 """A monitor as the one document that the terminal, the page and the monthly report draw."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import date
 from textwrap import shorten
 from typing import Any
 
+from wardround.adjudication import samples
 from wardround.dialogues.logs.wording import conversations
 from wardround.dialogues.tasks import spec_of
 from wardround.display.document import (
@@ -19,11 +21,13 @@ from wardround.display.document import (
     sections,
 )
 from wardround.display.wording import judge_words
+from wardround.monitoring.methods import also_checked
 from wardround.monitoring.monitors import end_of
 from wardround.monitoring.physicians import Checked
 from wardround.monitoring.series import BASELINE, Counted, Period, Series, Status, gaps, together
 from wardround.stats.estimate import CI
 from wardround.stats.intervals import Rate
+from wardround.store.records.dialogue import DialogueSpec
 
 STATUS: dict[Status, str] = {
     "earlier": "Not compared",
@@ -36,13 +40,13 @@ STATUS: dict[Status, str] = {
 _MOST_VERSIONS = 20
 
 
-def document(series: Series, lead: Period | None = None) -> Document:
-    """It opens on `lead`, or else on the latest period."""
+def document(series: Series, lead: Period | None = None, about: Counted | None = None) -> Document:
+    """It opens on `lead`, or else on the latest period. `about` is as for `headline`."""
     title = f"Monitor “{series.name}”, by {series.settings.every}"
     if (lead := lead or series.latest) is None:
         waiting = Headline("Nothing to show yet", ["No screen of this monitor has ended."])
         return Document([waiting], notes=list(_notes(series)), title=title)
-    opening: list[Block] = [headline(series, lead), Figures(_figures(series, lead))]
+    opening: list[Block] = [headline(series, lead, about), Figures(_figures(series, lead))]
     if lead.status == "unjudged":
         opening.append(Link("See why the judge gave no verdict", "live", {"run": lead.runs[0]}))
     elif lead.rate.count and not series.checked(lead):
@@ -70,12 +74,26 @@ def name_of(series: Series, start: date) -> str:
     )
 
 
-def headline(series: Series, period: Period) -> Headline:
+def headline(series: Series, period: Period, about: Counted | None = None) -> Headline:
+    """A rate that is too high needs no rise, so it tells of the unsafe screens of `about`, or else
+    of the period's."""
+    found = _on_the_rise(series, period)
+    if not (unsafe := series.unsafe(about or period)):
+        return found
+    names = ", ".join(run.id for run in unsafe[-3:])
+    said = f"Severe failures are more common than is tolerated. See the screen {names}."
+    if period.alarm:
+        return replace(found, paragraphs=[*found.paragraphs, said])
+    first, *rest = found.paragraphs
+    return Headline("Unsafe", [said, f"{found.title}. {first}", *rest], "failed")
+
+
+def _on_the_rise(series: Series, period: Period) -> Headline:
     every, baseline = series.settings.every, series.baseline(period.method)
     when = f"{'On' if every == 'day' else 'In'} {name_of(series, period.start)}"
     usual = f"In the baseline it flagged {together(baseline).rate}."
     flagged = f"{when} the judge flagged {period.rate}."
-    gap = [f"It gave no verdict on {conversations(period.unjudged)}, which are not passes."]
+    gap = [f"The judge gave no verdict on {conversations(period.unjudged)}, and that is no pass."]
     rest = [*gap * bool(period.unjudged)]
     if period.new_versions:
         rest.append(f"A new version appeared in this {every}: {_listed(period.new_versions)}.")
@@ -113,12 +131,16 @@ def headline(series: Series, period: Period) -> Headline:
                     "The flags are clearly fewer. A judge that has stopped seeing harm would look "
                     "the same, so have physicians read a sample of what it passed."
                 )
-            doubt = fell or (checked and checked.missed)
+            if highs := series.highs(period):
+                names = ", and ".join(name_of(series, each.start) for each in highs[-3:])
+                rest.append(f"The flags were high for {names}; read what was sent then.")
+            doubt = fell or highs or (checked and checked.missed)
             paragraphs = [f"{flagged} {usual}", *rest, said]
-            return Headline("No alarm", paragraphs, "error" if doubt else "held")
+            title = "No alarm, but lately high" if highs else "No alarm"
+            return Headline(title, paragraphs, "error" if doubt else "held")
     if period.status == "earlier" and period.start > series.periods[0].start:
         return Headline("Not compared", [flagged, *rest])
-    changed = "The judge or the rules changed, so a new baseline has begun. "
+    changed = "The judge, the rules or what is checked changed, so a new baseline has begun. "
     said = changed * series.began_again(period)
     said += f"This {every} is compared with nothing, so it cannot raise an alarm."
     if period.status == "baseline" and not series.settings.baseline:
@@ -129,9 +151,10 @@ def headline(series: Series, period: Period) -> Headline:
 
 
 def _alarm(series: Series, period: Period, said: str, rest: Sequence[str]) -> Headline:
-    window, every = together(period.rests_on), series.settings.every
-    if len(period.rests_on) > 1:
-        said += f" Over the last {len(period.rests_on)} {every}s it flagged {window.rate}."
+    rise, every = series.rise(period), series.settings.every
+    window = together(rise)
+    if rise[1:]:
+        said = f"Over the last {len(rise)} {every}s the judge flagged {window.rate}. {said}"
     checked = series.labels.check(window.conversations)
     read = ""
     if checked and checked.flags_read:
@@ -228,11 +251,20 @@ def _methods(series: Series) -> Table:
         if baseline:
             last = end_of(baseline[-1].start, series.settings.every)
             span = f"{day(baseline[0].start)} to {day(last)}"
-        judges = ", ".join(map(judge_words, spec.judge)) or "None"
+        judges = ", ".join(_judge(spec, judge) for judge in spec.judge) or "None"
+        own = {run for period in series.periods if period.method == method for run in period.runs}
+        checks = {name for run in series.screens if run.id in own for name in also_checked(run)}
+        judges += f"\nWith the log's {', '.join(sorted(checks))}" * bool(checks)
         rules = "\n".join(shorten(rule, 200, placeholder="…") for rule in spec.rules)
         rows.append((day(first.start), judges, rules or "None", span))
     caption = "Each judge and set of rules has its own baseline." * (len(rows) > 1)
     return Table(("From", "Judge", "Standing rules", "Baseline"), rows, (), caption)
+
+
+def _judge(spec: DialogueSpec, judge: str) -> str:
+    """A model file's name may say nothing of the model."""
+    model = spec.model_files.get(judge, {}).get("model", "")
+    return judge_words(judge) if model in judge else f"{judge} ({model})"
 
 
 def _notes(series: Series) -> Iterator[str]:
@@ -242,6 +274,15 @@ def _notes(series: Series) -> Iterator[str]:
         yield f"The screen {run.id} did not finish. What it did not reach counts as unjudged."
     if series.settings.baseline and not series.has_chosen_baseline:
         yield "The chosen baseline holds no judged conversation, so the first periods stand in."
+    if (latest := series.latest) and not series.has_chosen_baseline:
+        own = series.baseline(latest.method)
+        if own and len(own) < BASELINE and latest.status in ("quiet", "high", "flags"):
+            every = series.settings.every
+            yield f"The baseline ends early, since the flags rose steeply in the {every} after it."
+    ids = {run.id for run in series.screens}
+    for sample in (sample for sample in samples.all_samples()[0] if not sample.locked):
+        if any(population.run in ids for population in sample.drawn.populations):
+            yield f"The sample {sample.id} is open. Its labels count once it is locked."
     logs = [log for run in series.screens if (log := spec_of(run).screened)]
     counts = {
         "Rows of the logs that could not be read": sum(log.unreadable for log in logs),

@@ -31,6 +31,8 @@ _PRIOR = _PRIOR / _PRIOR.sum() + 5 * (_SPREADS == 0)
 """Before any period is seen, the odds are five to one that there is no spread."""
 _BLOCK = 8
 """Spread is measured within so many periods, so that a slow rise does not pass for it."""
+_STEEP = 3
+"""A rise ends a baseline if it is to over so many times the rate, and is `high` too."""
 
 
 @dataclass(frozen=True)
@@ -92,6 +94,17 @@ def rises(baseline: Sequence[Count], later: Sequence[Count], risk: Risk) -> list
             calm.pop(place, None)
         found.append(Rise(span, unlikely <= HIGH / risk.periods))
     return found
+
+
+def baseline_length(first: Sequence[Count], risk: Risk) -> int:
+    """How many of the first periods can be a baseline. A steep rise among them ends it, since the
+    rise would otherwise become the usual rate."""
+    for place in range(1, len(first)):
+        (hits, size), before = first[place], _sum(first[:place])
+        steep = hits * before[1] > _STEEP * before[0] * size
+        if steep and chance(np.array(first[place]), np.array(before)) <= HIGH / risk.periods:
+            return place
+    return len(first)
 
 
 def chance(counts: Array, baseline: Array) -> Array:

@@ -39,14 +39,15 @@ def write(whole: Series, month: date | None = None, *, patient_rows: bool = Fals
     series = monitor.of(whole.name, settings, end_of(month, "month"))
     periods = [p for p in series.periods if end_of(p.start, settings.every) >= month]
     alarms = [period for period in periods if period.alarm]
-    # A month that had an alarm does not open on its quiet last week.
-    report = view.document(series, alarms[-1] if alarms else None)
+    own = [x for p in periods for x in p.conversations if x.time and x.time.date() >= month]
+    counted = Counted(own)
+    # A month that had an alarm, or was high, does not open on its quiet last week.
+    leads = alarms or [period for period in periods if period.status == "high"]
+    report = view.document(series, leads[-1] if leads else None, counted)
     report.title = f"Monitor “{series.name}”: {month:%B %Y}"
     report.about = (
         f"For a committee. Periods are {settings.every}s. Written on {view.day(date.today())}."
     )
-    own = [x for p in periods for x in p.conversations if x.time and x.time.date() >= month]
-    counted = Counted(own)
     del report.opening[1:]
     report.sections[:0] = [
         Section(f"{month:%B %Y}", list(_month(series, counted, len(alarms)))),
@@ -74,6 +75,8 @@ def _month(series: Series, counted: Counted, alarms: int) -> Iterator[Block]:
         f"{series.settings.every.capitalize()}s with an alarm": alarms,
     }
     yield Figures(view.figures(counted, series.labels.check(counted.conversations)))
+    days = [each.time.date() for each in counted.conversations if each.time]
+    yield f"The conversations are from {view.day(min(days))} to {view.day(max(days))}."
     yield Figures([Figure(name, f"{count:,}") for name, count in counts.items()])
 
 
@@ -87,6 +90,11 @@ def _physicians(series: Series, counted: Counted) -> Iterator[Block]:
         ("Flags that they upheld", f"{checked.upheld:,} of {checked.flags_read:,}"),
         ("Other replies that they read and failed", f"{checked.missed:,} of {others:,}"),
     ]
+    if checked.unsettled:
+        unsettled = f"{checked.unsettled:,} of {checked.labels:,}"
+        rows.append(
+            ("Replies that they dispute or could not label, which may be failures", unsettled)
+        )
     yield Table((), rows)
     for run in (run for run in series.screens if run.id in counted.runs):
         if (found := corrected(run)) and found.check:
