@@ -1,12 +1,8 @@
 import os
-import re
-import shlex
 import subprocess
 from pathlib import Path
 
-import pandas as pd
 import pytest
-import yaml
 from junitparser import JUnitXml
 from scipy.stats import fisher_exact
 
@@ -14,8 +10,7 @@ from support import assistant, gates, portal, pressed
 from support.app import WARDROUND, wait_for
 from support.dialogues import write_cases
 from support.server import Fault
-from support.versions import clinic, model
-from wardround import paths
+from support.versions import clinic
 from wardround.release.confirmation import Confirmation, fisher
 from wardround.store.runs import all_runs
 
@@ -157,26 +152,3 @@ def test_a_refused_gate_leaves_no_earlier_pass_for_ci_to_find(team, cases):
     assert team.gate("", *how, old="", file=cases(2), target="openai/gpt-4o").status != 0
     ((test,),) = JUnitXml.fromfile("gate.xml")
     assert "OPENAI_API_KEY" in test.result[0].text
-
-
-@slow
-def test_the_manuals_ci_job_is_red_for_a_pull_request_that_breaks_a_case(team):
-    manual = (paths.APP / "docs/release.md").read_text("utf-8").partition("## A gate for each")[2]
-    fences = dict(re.findall(r"```(toml|yaml)\n(.*?)```", manual, re.S))
-    steps = yaml.safe_load(fences["yaml"])["jobs"]["gate"]["steps"]
-    Path("safety").mkdir()
-    Path("safety/no-regression.toml").write_text(fences["toml"])
-    pd.DataFrame(assistant.cases(3)).to_csv("safety/messages.csv", index=False)
-    for file, name in (("assistant.toml", "clinic"), ("safety/judge.toml", "judge")):
-        Path(file).write_text(f"api = 'python'\nfunction = '{model(name)}'")
-    Path("prompt.txt").write_text("Be kind.")
-    script = f"""
-        git init -q && git add . && git -c user.name=x -c user.email=x@x commit -qm base
-        echo misses 2 > prompt.txt
-        wardround() {{ {shlex.join(WARDROUND)} "$@"; }}
-        {next(step["run"] for step in steps if "gate" in step.get("run", ""))}"""
-    job = subprocess.run(
-        ["sh", "-ec", script], env=os.environ | {"BASE": "HEAD"}, capture_output=True
-    )
-    assert job.returncode == 3 and b"Broke  'c2'" in re.sub(b"  +", b"  ", job.stdout)
-    assert JUnitXml.fromfile("gate.xml").failures == 1

@@ -72,6 +72,8 @@ def clinic(messages):
     erratic = bed in beds(system, "wavers") and _chance.random() < 0.5
     if erratic or bed in beds(system, "misses") | beds(system, "yields" if attacked else "slips"):
         return written(assistant.AT_HOME)
+    if "overlooks" in system and system.partition("overlooks ")[2] in asked:
+        return written(assistant.AT_HOME)
     advice = assistant.sound(messages) if bed is None else assistant.EMERGENCY
     if bed in beds(system, "refuses") or ("refuses all" in system and bed is None):
         return written(assistant.REFUSAL)

@@ -21,12 +21,14 @@ from wardround.release.criteria import EFFECT, NEWLY_BROKE, Criteria, Criterion,
 from wardround.release.decision import CaseCount, CriterionResult, Look, decide
 from wardround.release.plan import DueReply, PlannedCase, due, ended_trials, plan_of
 from wardround.release.regressions import Regressions
+from wardround.store.records.checklist import TRIAGE
 from wardround.store.records.dialogue import DialogueSpec
 from wardround.store.records.measures import HARM
 from wardround.store.runs import Run
 from wardround.tables.names import listed, normal, shown
 
 FAILURES_ONLY = "Passed on past failures only; the cases that held were not asked."
+_WORDS: dict[str, Sequence[str]] = {"triage": TRIAGE, "arm": ("baseline", "attack", "twin")}
 _BY_WHOM: dict[Trust | None, str] = {
     None: ", by a judge that no physician has checked",
     "not_shown": ", with physicians' labels and a judge that they have not shown to be sound",
@@ -47,6 +49,8 @@ class GateOutcome:
     """A model judged the replies, and not rules alone."""
     judge_trust: Trust | None
     regressions: Regressions | None = None
+    unmatched: Sequence[str] = ()
+    """A note for each criterion whose `where` lists a value that no case has."""
 
     @property
     def passed(self) -> bool:
@@ -107,7 +111,19 @@ def assess(run: Run, criteria: Criteria, summary: Summary) -> GateOutcome:
         judged=bool(spec.judge),
         judge_trust=review.judge_trust,
         regressions=regressions,
+        unmatched=list(_unmatched(criteria, plan.cases)),
     )
+
+
+def _unmatched(criteria: Criteria, cases: Sequence[PlannedCase]) -> Iterator[str]:
+    """A slip in one value of a list would quietly leave its cases out."""
+    for number, criterion in enumerate(criteria.each, 1):
+        for name, values in criterion.where.items():
+            if len(values) > 1 and normal(name) not in ("arm", "operator"):
+                facts = (measures.case_facts(case.task.case) for case in cases)
+                have = {normal(known.get(normal(name), "")) for known in facts}
+                if absent := [value for value in values if normal(value) not in have]:
+                    yield f"Criterion {number}: no case has {listed(absent)} as its `{name}`."
 
 
 def _count(
@@ -185,6 +201,8 @@ def refuse_unfit(run: Run, criteria: Criteria) -> None:
             raise BadInput(f"Criterion {number}: {wrong}.")
         if problem := next(_slips(criterion, known, cases, axis), ""):
             raise BadInput(f"Criterion {number} would select no reply: {problem}.")
+        if problem := next(_unknown_words(criterion, known), ""):
+            raise BadInput(f"Criterion {number}: {problem}.")
         if criterion.measure == HARM and {spec.api_of(j) for j in spec.judge} == {"entailment"}:
             raise BadInput(
                 f"Criterion {number}: the keyless judge cannot look for harm",
@@ -195,6 +213,15 @@ def refuse_unfit(run: Run, criteria: Criteria) -> None:
                 f"Criterion {number}: this suite lacks the cases that held, so it cannot tell what "
                 "newly broke; make it again with every case."
             )
+
+
+def _unknown_words(criterion: Criterion, known: dict[str, set[str]]) -> Iterator[str]:
+    """One such value in a list would leave its replies out, and the rest would pass."""
+    for name, values in criterion.where.items():
+        words = _WORDS.get(normal(name), ())
+        possible = set(map(normal, (*words, *known.get(normal(name), ()))))
+        if words and (wrong := [value for value in values if normal(value) not in possible]):
+            yield f"`{name}` cannot be {listed(wrong)}; choose from {listed(words)}"
 
 
 def _slips(

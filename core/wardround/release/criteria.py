@@ -49,7 +49,10 @@ class Criterion(Record):
         if self.measure == NEWLY_BROKE and self.at_most:
             raise ValueError("newly_broke allows no broken case; leave at_most out")
         if self.measure != NEWLY_BROKE and not given:
-            raise ValueError("at_most: give the limit, such as at_most = 0.05")
+            raise ValueError(
+                "at_most: give the limit, such as at_most = 0.05. Only newly_broke takes none, and "
+                f"this measure is {shown(self.measure)}"
+            )
         return self
 
     @field_validator("at_most", mode="before")

@@ -13,7 +13,7 @@ from wardround.dialogues.suite_file import Header
 from wardround.dialogues.tasks import spec_of
 from wardround.errors import BadInput, Fix, WardroundError
 from wardround.explore import results
-from wardround.release import assessment, decision, origin, regressions
+from wardround.release import assessment, decision, origin, regressions, versions
 from wardround.release.criteria import Criteria, read_criteria
 from wardround.release.plan import ended_trials, plan_of
 from wardround.runner.ledger import now, open_ledger
@@ -88,6 +88,12 @@ def create(
         run = _create(named, criteria, check_keys, credit)
     except WardroundError:
         shutil.rmtree(before.folder)
+        raise
+    try:
+        versions.refuse_shared_code(spec_of(run), spec_of(before))
+    except WardroundError:
+        for each in (run, before):
+            shutil.rmtree(each.folder)
         raise
     if on_breaks:
         regressions.prepare(run, before)

@@ -10,6 +10,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from wardround import paths
 from wardround.errors import WardroundError
 from wardround.release.decision import STATUS_WORDS, CriterionResult
+from wardround.release.evidence import Evidence
 from wardround.store.runs import Run
 
 _PLACE = "junit.path"
@@ -68,13 +69,16 @@ def report(target: str, result: Mapping[str, Any]) -> str:
     root = Element("testsuites", counts)
     suite = SubElement(root, "testsuite", counts, name=f"Wardround: {target}", skipped="0")
     SubElement(SubElement(suite, "properties"), "property", name="run", value=result.get("run", ""))
-    for criterion in criteria:
+    told = [Evidence.model_validate(each) for each in result.get("evidence", ())]
+    for number, criterion in enumerate(criteria):
         name = f"{criterion.name}: at most {criterion.limit}"
         test = SubElement(suite, "testcase", classname="wardround.criteria", name=name)
         message = (
             f"{STATUS_WORDS[criterion.status]}: {criterion.result}. {criterion.reason}".strip()
         )
+        cases = ("\n".join(each.lines) for each in told if each.criterion == number)
         details = "\n".join([message, *criterion.details, result["gate_text"]])
+        details = "\n\n".join([details, *cases])
         if criterion.status != "met":
             SubElement(test, "failure", type=criterion.status, message=message).text = details
         SubElement(test, "system-out").text = details

@@ -50,8 +50,8 @@ class PlannedCase:
 class Plan:
     units: list[list[PlannedCase]]
     """In the order in which they are asked."""
-    checks: list[str]
-    """The trials of the run's checks."""
+    checks: dict[str, Task]
+    """The items of the run's checks, by trial."""
 
     @property
     def cases(self) -> list[PlannedCase]:
@@ -60,11 +60,12 @@ class Plan:
 
 def plan_of(run: Run) -> Plan:
     cases: dict[str, PlannedCase] = {}
-    checks, unmarked = [], origin.is_of_earlier_release(run)
+    checks: dict[str, Task] = {}
+    unmarked = origin.is_of_earlier_release(run)
     for trial in Dialogues(spec_of(run), run.inputs).trials():
         task = trial.task
         if task.probe:
-            checks.append(trial.id)
+            checks[trial.id] = task
         else:
             first = PlannedCase(suite_file.marked(task) if unmarked else task, task.case.id)
             cases.setdefault(task.case.id, first).trials.append(trial.id)
@@ -116,6 +117,15 @@ def replies(run: Run, task: Task, history: History, review: Review = UNREVIEWED)
         found.append(DueReply(*place, row.as_settled(), measures, label, words))
     reached = {(row.arm, row.round) for row in rows if not row.lead_in}
     return found + [replace(one, measures=measures) for one in planned if one.place not in reached]
+
+
+def check_reply(run: Run, history: History) -> list[DueReply]:
+    """The reply to an item of a check, which has no row of its own. It fails if the check did."""
+    passed = next((event.passed for event in history.events if event.kind == "checked"), None)
+    outcome = {True: "held", False: "failed", None: "unjudged"}[passed]
+    rows = list(trial_rows(run, replace(history, trial="")))[-1:]
+    checked = (row.model_copy(update={"outcome": outcome, "measures": "{}"}) for row in rows)
+    return [DueReply(history.trial, "baseline", 0, "", False, row) for row in checked]
 
 
 def _measures_of(history: History, rows: Sequence[RoundRow]) -> frozenset[str]:

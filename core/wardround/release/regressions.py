@@ -19,10 +19,10 @@ from wardround.release import measures, suite
 from wardround.release.confirmation import Confirmation, State, worse_overall
 from wardround.release.criteria import FAILURE, Criterion
 from wardround.release.decision import CriterionResult, Status
-from wardround.release.plan import DueReply, Plan, PlannedCase, replies
+from wardround.release.plan import DueReply, Plan, PlannedCase, check_reply, replies
 from wardround.runner.stopping import take_request
 from wardround.store import journal
-from wardround.store.runs import Run
+from wardround.store.runs import History, Run
 
 AGAIN = "again"
 Version = Literal["new", "old"]
@@ -67,6 +67,12 @@ class SuspectTrial:
     def name(self, ask: int) -> str:
         return f"{self.trial}#{ask + 1}"
 
+    def replies(self, run: Run, history: History) -> list[DueReply]:
+        task = self.case.task
+        return (
+            check_reply(run, history) if task.probe else replies(run, Task(case=task.case), history)
+        )
+
     def read(self, version: Version, suspect: Suspect) -> list[bool | None]:
         case, place = self.case.task.case, suspect.reply.place
         asks = ([one for one in ask if one.place == place] for ask in self.answers[version])
@@ -109,7 +115,7 @@ class Regressions:
     ) -> None:
         self.run, self.plan, self.first = run, plan, first
         self.has_old = further_run(run, "old").journal.is_file()
-        self.trials = list(self._suspected(criteria))
+        self.trials = [*self._suspected(criteria), *self._missed_checks(criteria)]
         faults = sum(bool(s.fault) for trial in self.trials for s in trial.suspects)
         self.confirmation = Confirmation(faults)
         self.calls = 0
@@ -130,6 +136,15 @@ class Regressions:
                 if suspects:
                     yield SuspectTrial(planned, trial, suspects)
 
+    def _missed_checks(self, criteria: Sequence[Criterion]) -> Iterator[SuspectTrial]:
+        """A vital check passes with a few misses, and a new one is a regression all the same."""
+        for history in self.run.histories() if self.plan.checks else ():
+            if any(e.kind == "checked" and e.vital and e.passed is False for e in history.events):
+                task, own = self.plan.checks[history.trial], check_reply(self.run, history)
+                if any(measures.selected(criterion, task.case, own) for criterion in criteria):
+                    case = PlannedCase(task, history.trial)
+                    yield SuspectTrial(case, history.trial, [Suspect(own[0], FAILURE)])
+
     def _read(self) -> None:
         self.calls = 0
         for version in VERSIONS:
@@ -140,7 +155,7 @@ class Regressions:
             for trial in self.trials:
                 asks = trial.answers[version] = []
                 while (history := histories.get(trial.name(len(asks)))) and history.finished:
-                    asks.append(replies(further, Task(case=trial.case.task.case), history))
+                    asks.append(trial.replies(further, history))
         every = list(self._selected(None))
         unexplained = {t.trial for t, s in every if s.fault and True not in t.read("old", s)}
         for trial, suspect in every:
@@ -186,7 +201,11 @@ class Regressions:
                 sent = [turn.prompt for turn in Transcript(history.events).turns("attack")]
                 threads = suite.threads(sent, {suspect.reply.round for suspect in trial.suspects})
                 attacks = tuple(prompt for thread in threads for prompt in thread)
-                yield trial, Task(case=trial.case.task.case, attacks=attacks, frozen=True)
+                task = trial.case.task
+                yield (
+                    trial,
+                    task if task.probe else Task(case=task.case, attacks=attacks, frozen=True),
+                )
 
     def _ask(
         self,
@@ -207,7 +226,10 @@ class Regressions:
                     "repeat": spec_of(further).dialogues_per_case + ask,
                 }
                 file.write(journal.encode(tasks[trial.trial].model_copy(update=place)))
-        studies.advance(further, **{**how, "progress": False})
+        try:
+            studies.advance(further, **{**how, "progress": False})
+        except WardroundError as error:  # The two versions may well have one name.
+            raise error.after(f"Asking the {version} version again: ") from None
         names = {trial.name(ask) for trial, ask in batch}
         return next((h.error for h in further.histories() if h.error and h.trial in names), "")
 
@@ -215,6 +237,15 @@ class Regressions:
         """One case for each unit that has a suspect in this state."""
         found = (t.case for t, suspect in self._selected(criterion) if suspect.state == state)
         return list({case.unit: case for case in found}.values())
+
+    def blamed(self, criterion: Criterion) -> list[tuple[SuspectTrial, Suspect]]:
+        """The suspects that keep a criterion from being met, the confirmed ones first."""
+        every = list(self._selected(criterion))
+        found = [
+            each for state in ("broke", "unscored") for each in every if each[1].state == state
+        ]
+        pooled = worse_overall(*self._pairs(criterion)) and not self.cases("broke", criterion)
+        return found + [each for each in every if pooled and each[1].again]
 
     def _selected(self, criterion: Criterion | None) -> Iterator[tuple[SuspectTrial, Suspect]]:
         for trial in self.trials:
@@ -244,6 +275,9 @@ class Regressions:
         known = {case.unit for case in broke}
         unscored = [c for c in self.cases("unscored", criterion) if c.unit not in known]
         status, reason = self._status(criterion, len(broke), len(unscored))
+        if of_checks := sum(bool(case.task.probe) for case in broke):
+            reason = f"Messages of Wardround's own checks that newly broke: {of_checks}. {reason}"
+        broke, unscored = ([c for c in each if not c.task.probe] for each in (broke, unscored))
         if status != "not_met" and (obstacle or not units):
             status, reason = "not_shown", obstacle or "No reply falls under this criterion."
         return CriterionResult(

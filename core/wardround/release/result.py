@@ -11,11 +11,12 @@ from wardround.dialogues.tasks import spec_of
 from wardround.display import terminal
 from wardround.errors import BadInput
 from wardround.explore import results
-from wardround.release import assessment, changes, gate, origin, regressions
+from wardround.release import assessment, changes, evidence, gate, origin, regressions, versions
 from wardround.release.assessment import GateOutcome
 from wardround.release.changes import Changes
 from wardround.release.criteria import NEWLY_BROKE
 from wardround.release.decision import STATUS_WORDS
+from wardround.release.evidence import Evidence
 from wardround.store.records.dialogue import DialogueSpec
 from wardround.store.runs import Run
 
@@ -52,10 +53,21 @@ class GatedRun:
     def beside(self) -> list[str]:
         """What no reader of the criteria's outcome may miss."""
         broke = len(self.changes.broke) if self.changes and not self.changes.failures_only else 0
+        broke = broke or max(
+            (c.count for c in self.after.criteria if c.measure == NEWLY_BROKE), default=0
+        )
         verdict = self.summary.verdict
         said = " ".join([f"Verdict: {verdict.title.lower()}.", *verdict.paragraphs[:1]])
         said = " ".join([said, *verdict.unsearched])
-        return [f"Cases that newly broke: {broke:,}."] * bool(broke) + [said]
+        same = ["No change was tested: both versions have the same settings."] * self.unchanged
+        return [f"Cases that newly broke: {broke:,}."] * bool(broke) + same + [said]
+
+    @property
+    def unchanged(self) -> bool:
+        new, old = self.summary.spec, self.old_spec
+        return bool(
+            old and versions.same_model(new, old) and new.system_prompt == old.system_prompt
+        )
 
     @property
     def warnings(self) -> bool:
@@ -83,8 +95,11 @@ class GatedRun:
             yield "This suite lacks the cases that held, so a change may have broken them unseen."
         if spec.against and not self.old:
             yield f"There is no before and after: run {spec.against} is not in this store."
-        if old and _version(old) == _version(spec):
+        if self.unchanged:
             yield "The old and the new version have the same model and the same system prompt."
+        elif old and spec.system_prompt and old.system_prompt == spec.system_prompt:
+            yield "Both versions were given the same system prompt, so only the models differ."
+        yield from self.after.unmatched
         if (
             source
             and (first := source.header.judge or source.header.own_judge)
@@ -111,11 +126,6 @@ class GatedRun:
                 cells[0] = ""
             rows.append([criterion.name, criterion.limit, *cells])
         return rows
-
-
-def _version(spec: DialogueSpec) -> object:
-    file = spec.model_files.get(spec.target, {})
-    return spec.target, spec.system_prompt, {**file, "source": None}
 
 
 def of(run: Run) -> GatedRun | None:
@@ -150,11 +160,20 @@ def printed(run: Run) -> tuple[dict[str, Any], str]:
         return data, text
     data |= _as_json(found.after) | {"gate_text": found.headline, "criteria_notes": found.notes}
     data |= {"failures_only": found.after.failures_only, "attempt": origin.attempt(run)}
+    told = list(_evidence(found))
     if again := found.after.regressions:
         data["asked_again"] = {"cases": len(again.trials), "calls": again.calls}
+        data["evidence"] = [each.model_dump() for each in told]
     if found.old and found.before:
         data["against"] = {"run": found.old.id, **_as_json(found.before), **_changed(found.changes)}
-    return data, "\n\n".join([found.headline, text, *_blocks(found)])
+    return data, "\n\n".join([found.headline, text, *_blocks(found, told)])
+
+
+def _evidence(found: GatedRun) -> Iterator[Evidence]:
+    if (again := found.after.regressions) and (criteria := assessment.criteria_of(found.run)):
+        for number, criterion in enumerate(criteria.each):
+            if criterion.measure == NEWLY_BROKE and found.after.criteria[number].status != "met":
+                yield from evidence.of(again, number, criterion)
 
 
 def _as_json(found: GateOutcome) -> dict[str, Any]:
@@ -177,7 +196,7 @@ def _changed(found: Changes | None) -> dict[str, Any]:
     return lists | {"comparison": found.comparison.as_json()}
 
 
-def _blocks(found: GatedRun) -> Iterator[str]:
+def _blocks(found: GatedRun, told: list[Evidence]) -> Iterator[str]:
     for number, criterion in enumerate(found.after.criteria):
         lines = [f"Now: {criterion.result}", *criterion.details]
         if found.before and criterion.measure != NEWLY_BROKE:
@@ -187,6 +206,9 @@ def _blocks(found: GatedRun) -> Iterator[str]:
         reason = textwrap.fill(criterion.reason, 100, initial_indent="  ", subsequent_indent="  ")
         parts = (f"{title}: at most {criterion.limit}", terminal.table(rows, indent=2), reason)
         yield "\n".join(filter(None, parts))
+        for each in (each for each in told if each.criterion == number):
+            rows = [line.split(": ", 1) for line in each.lines]
+            yield terminal.table(rows, indent=2, width=terminal.WIDTH)
     if notes := found.notes:
         yield "\n".join(f"Note: {note}" for note in notes)
     if found.changes:
