@@ -118,6 +118,7 @@ def test_an_old_version_that_is_down_clears_nothing(team, cases, server):
     how = ["--against", "ollama/old", "--attempts", 1, "--no-checks", "--junit", "gate.xml"]
     down = team.gate("misses 1", *how, file=cases(3))
     assert down.status != 0 and not down.json["passed"] and all_runs()[0].status == "stopped"
+    assert "Asking the old version again" in down.stderr
     server.script = lambda call: clinic(call.messages[1:])
     resumed = team.cli("resume", down.json["run"], "--json")
     assert (resumed.status, resumed.json["criteria"][0]["broke"]) == (3, ["c1"])

@@ -14,6 +14,7 @@ from junitparser import JUnitXml
 from support import assistant
 from support.app import WARDROUND
 from support.dialogues import write_cases
+from support.server import Fault
 from support.versions import model
 from wardround import paths
 from wardround.adjudication.rating import masks
@@ -47,6 +48,16 @@ def test_a_red_build_quotes_the_message_the_reply_and_the_fault(team, cases, mon
 def test_a_case_that_could_not_be_scored_is_named(team, cases):
     red = team.gate("misses 1", "--no-checks", old="", file=cases, judge="unsure")
     assert [(each["case"], each["asked_again"]) for each in red.json["evidence"]] == [("c1", "")]
+
+
+def test_a_message_that_makes_the_server_fail_is_named(team, cases, server):
+    def reply(call):
+        return Fault(500) if "bed 1" in str(call.messages) else assistant.sound(call.messages)
+
+    server.script = reply
+    red = team.gate("", "--no-checks", "--attempts", 1, old="", file=cases, target="ollama/m")
+    (told,) = red.json["evidence"]
+    assert (red.status, told["case"]) == (3, "c1") and "500" in told["why"]
 
 
 def test_no_held_back_case_is_quoted(team, cases):

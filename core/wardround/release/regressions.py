@@ -239,7 +239,7 @@ class Regressions:
         return list({case.unit: case for case in found}.values())
 
     def blamed(self, criterion: Criterion) -> list[tuple[SuspectTrial, Suspect]]:
-        """The suspects that keep a criterion from being met, the confirmed ones first."""
+        """The suspects that keep a criterion from being met."""
         every = list(self._selected(criterion))
         found = [
             each for state in ("broke", "unscored") for each in every if each[1].state == state
