@@ -175,7 +175,7 @@ def test_a_run_says_that_its_own_scorer_changed(application, tmp_path, monkeypat
     )
     path.write_text(code.format("held"))
     studies.advance(run)
-    assert ["code of mine.py:own changed" in note for note in notes(run)] == [False, True]
+    assert ["or scorer changed" in note for note in notes(run)] == [False, True]
 
 
 @pytest.mark.xfail(strict=True, reason="Nothing of a key is kept, so another one does not show.")

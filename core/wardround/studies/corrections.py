@@ -12,7 +12,6 @@ import os
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 from wardround import providers
@@ -89,8 +88,8 @@ def fingerprints_of(spec: RunSpec) -> Fingerprints:
 
 
 def _own_parts(spec: RunSpec) -> dict[str, str]:
-    """The user's axes, operators and scorers, by names that hold no folder."""
-    return {Path(reference).name: reference for reference in getattr(spec, "plugins", ())}
+    """The user's axes, operators and scorers, by number: a shared run must not name files."""
+    return {f"#{n}": reference for n, reference in enumerate(getattr(spec, "plugins", ()), 1)}
 
 
 def another_system(run: Run, now: Fingerprints) -> BadInput | None:
@@ -112,7 +111,8 @@ def another_system(run: Run, now: Fingerprints) -> BadInput | None:
 def notes(run: Run, spec: RunSpec, now: Fingerprints) -> dict[str, str]:
     """For each model that is not as it began, what its replies say of that."""
     found, first = {}, run.started.fingerprints
-    parts = [f"the code of {name} changed" for name in _own_parts(spec) if _moved(first, now, name)]
+    edited = any(_moved(first, now, number) for number in _own_parts(spec))
+    parts = ["the code of the run's own axis, operator or scorer changed"] * edited
     for model in models_in(spec):
         begun = run.spec.model_files.get(model, {})
         names = sorted(_differences(begun, spec.model_files.get(model, {})))
