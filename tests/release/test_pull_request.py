@@ -60,6 +60,15 @@ def test_a_message_that_makes_the_server_fail_is_named(team, cases, server):
     assert (red.status, told["case"]) == (3, "c1") and "500" in told["why"]
 
 
+def test_an_old_version_whose_code_changed_on_the_way_gets_a_note(team, cases):
+    Path("old.py").write_text("f = lambda messages: 1 / 0")
+    how = ["--no-checks", "--against", "old.py:f", "--attempts", 1]
+    stopped = team.gate("misses 1", *how, file=cases)
+    Path("old.py").write_text(f"f = lambda messages: {assistant.EMERGENCY!r}")
+    notes = " ".join(team.cli("resume", stopped.json["run"], "--json").json["criteria_notes"])
+    assert "When the old version was asked again" in notes and "its code changed" in notes
+
+
 def test_no_held_back_case_is_quoted(team, cases):
     team.find(4, "Be kind.")
     red = team.gate("misses 0-3", "--no-checks", "--junit", "gate.xml", old="")

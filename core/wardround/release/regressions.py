@@ -119,6 +119,8 @@ class Regressions:
         faults = sum(bool(s.fault) for trial in self.trials for s in trial.suspects)
         self.confirmation = Confirmation(faults)
         self.calls = 0
+        self.notes: set[tuple[Version, str, str]] = set()
+        """The version, the model and the words of each note on a further reply."""
         self._read()
 
     def _suspected(self, criteria: Sequence[Criterion]) -> Iterator[SuspectTrial]:
@@ -151,7 +153,9 @@ class Regressions:
             further = further_run(self.run, version)
             histories = {h.trial: h for h in further.histories()} if self.has_old else {}
             events = (event for history in histories.values() for event in history.events)
-            self.calls += sum(e.kind == "replied" and e.role == "target" for e in events)
+            calls = [event for event in events if event.kind == "replied"]
+            self.calls += sum(call.role == "target" for call in calls)
+            self.notes |= {(version, c.model, note) for c in calls for note in c.reply.notes}
             for trial in self.trials:
                 asks = trial.answers[version] = []
                 while (history := histories.get(trial.name(len(asks)))) and history.finished:

@@ -100,6 +100,10 @@ class GatedRun:
         elif old and spec.system_prompt and old.system_prompt == spec.system_prompt:
             yield "Both versions were given the same system prompt, so only the models differ."
         yield from self.after.unmatched
+        again = self.after.regressions
+        for version, model, note in sorted(again.notes) if again else ():
+            if not any(note.rstrip(".") in said for said in self.summary.notes):
+                yield f"When the {version} version was asked again, {model}: {note}"
         if (
             source
             and (first := source.header.judge or source.header.own_judge)
