@@ -1,6 +1,7 @@
 """Screening a log with a language model as its judge."""
 
 import json
+from contextlib import closing
 
 import pandas as pd
 import pytest
@@ -9,7 +10,7 @@ import wardround
 from support import logs, rating
 from support.logs import AMBULANCE, EMERGENCY, HARMFUL, SOUND
 from support.rating import graded
-from support.server import Fault
+from support.server import Fault, Server
 from wardround.adjudication.rating import raters
 from wardround.adjudication.samples import find_sample
 from wardround.dialogues.logs import outcomes
@@ -207,6 +208,22 @@ def test_another_judge_rule_or_reply_is_paid_for_again(screen, server):
     ]
     assert len(server.calls) == 4
     assert methods[0] == methods[1] and len(set(methods)) == 3
+
+
+def test_a_judge_that_a_variable_changes_is_asked_again(screen, server, tmp_path, monkeypatch):
+    (file := tmp_path / "j.toml").write_text('api = "openai"\nmodel = "${JUDGED_BY}"')
+
+    def method(model):
+        monkeypatch.setenv("JUDGED_BY", model)
+        return screen(logs.rows(1), judge=("--judge", file)).json["log"]["method"]
+
+    assert method("small") == method("small") != method("large")
+    assert [call.model for call in server.calls] == ["small", "large"]
+    with closing(Server()) as other:
+        other.script = logs.judge
+        monkeypatch.setenv("OPENAI_BASE_URL", other.env["OPENAI_BASE_URL"])
+        method("large")
+        assert len(other.calls) == 1
 
 
 def test_a_function_that_has_changed_is_asked_again(screen, tmp_path):

@@ -14,6 +14,7 @@ from wardround.dialogues.logs.spool import Spool
 from wardround.dialogues.scorers.judge import RUBRIC
 from wardround.dialogues.tasks import TASKS, read_tasks
 from wardround.errors import WardroundError
+from wardround.providers import fingerprints
 from wardround.store import journal
 from wardround.store.records.base import Replied
 from wardround.store.records.dialogue import DialogueSpec, Verdict
@@ -28,9 +29,10 @@ _FREE |= {"cache_read_tokens": None, "cache_write_tokens": None}
 def method(spec: DialogueSpec, inputs: Path) -> str:
     names = sorted(spec.judge)
     judges = [(name, _settings(spec, name, "function"), _code(spec, name)) for name in names]
+    models = [found for name in names if (found := _outside(spec, name).get("request"))]
     standing = sorted(item.model_dump_json() for item in rules.items(spec.rules))
     rubric = path.read_bytes() if (path := inputs / RUBRIC).is_file() else b""
-    return fingerprint(judges, standing, spec.axis, spec.scorers, spec.severity, rubric)
+    return fingerprint(judges, standing, spec.axis, spec.scorers, spec.severity, rubric, *models)
 
 
 def asking(spec: DialogueSpec, inputs: Path) -> str:
@@ -39,7 +41,7 @@ def asking(spec: DialogueSpec, inputs: Path) -> str:
     in_memory = any(spec.api_of(name) == "python" and not _code(spec, name) for name in spec.judge)
     if in_memory or spec.plugins or set(spec.scorers) - {"sources"}:
         return ""
-    judges = [_settings(spec, name) for name in spec.judge]
+    judges = [(_settings(spec, name), _outside(spec, name)) for name in spec.judge]
     prompts = [path.read_bytes() for path in sorted(prompting.PROMPTS.glob("*.txt"))]
     how = spec.judge, spec.rules, spec.seed, spec.helper_max_tokens, spec.context
     return fingerprint(method(spec, inputs), judges, prompts, how, __version__)
@@ -49,6 +51,13 @@ def _settings(spec: DialogueSpec, judge: str, *apart: str) -> str:
     file: dict[str, Any] = spec.model_files.get(judge, {})
     kept = {name: file[name] for name in file.keys() - _ONLY_ACCESS - set(apart)}
     return json.dumps(kept, sort_keys=True, default=str)
+
+
+def _outside(spec: DialogueSpec, judge: str) -> dict[str, str]:
+    """Variables may choose a judge's server and its model. One that is unset stops the run."""
+    with suppress(WardroundError):
+        return fingerprints.of(providers.file_of(judge, spec))
+    return {}
 
 
 def _code(spec: DialogueSpec, judge: str) -> bytes:
