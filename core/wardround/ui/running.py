@@ -14,7 +14,7 @@ from wardround.runner import live
 from wardround.store.records.run import Spec
 from wardround.store.runs import Run
 from wardround.ui import fixes, page, text
-from wardround.ui.models import keys
+from wardround.ui.models import keys, sending
 from wardround.ui.models.picker import LOCAL_NOTE as LOCAL_NOTE
 from wardround.ui.models.picker import model_input as model_input
 from wardround.ui.uploads import remembered_upload as remembered_upload
@@ -22,6 +22,7 @@ from wardround.ui.uploads import upload as upload
 
 T = TypeVar("T")
 
+_CONSENT = "--send-data"
 _SAME_CLICK = 3
 """Seconds after an action within which asking for it again is taken for impatience."""
 
@@ -116,14 +117,19 @@ def controls(run: Run) -> None:
     fixes.show(why, notice, f"**{heading}.** ")
     if status != "damaged" and not run.shipped:
         keys.for_run(run)
+        elsewhere = sending.judges_elsewhere(run)
+        agreed = sending.agreed(elsewhere, run.id)
         with st.container(horizontal=True, vertical_alignment="bottom"):
             flags = _cap_flags(run) if status == "stopped" and run.spec.max_cost else []
-            resume_button(run, flags + _limit_flags(why))
+            flags += _limit_flags(why) + [_CONSENT] * agreed
+            resume_button(run, flags, disabled=bool(elsewhere) and not agreed)
 
 
-def resume_button(run: Run, flags: Sequence[str] = ()) -> None:
-    if start_button("Resume", f"resume-{run.id}"):
+def resume_button(run: Run, flags: Sequence[str] = (), *, disabled: bool = False) -> None:
+    if start_button("Resume", f"resume-{run.id}", disabled=disabled):
         with page.errors():
+            if _CONSENT not in flags and sending.judges_elsewhere(run):
+                watch(run)  # Live asks for it.
             studies.check_keys(run)
             with st.spinner("Resuming"):
                 if run.status != "running":

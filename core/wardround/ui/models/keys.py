@@ -106,7 +106,7 @@ def _files(run: Run) -> Iterator[Connection]:
 
 
 def _called(run: Run) -> Iterable[str]:
-    judges_only = getattr(run.spec, "rejudge", None)
+    judges_only = getattr(run.spec, "rejudge", None) or getattr(run.spec, "log", None)
     return getattr(run.spec, "judge", ()) if judges_only else models_in(run.spec)
 
 
