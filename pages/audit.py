@@ -5,7 +5,7 @@ import streamlit as st
 from wardround.audit import findings
 from wardround.audit.rows import TRIAL
 from wardround.store.runs import all_runs
-from wardround.ui import blind, page, running
+from wardround.ui import blind, next_steps, page, running
 from wardround.ui.audit import details, launch
 
 page.start("Audit", "Strict gates on a model that predicts from a table, and whom it fails.")
@@ -26,4 +26,4 @@ with page.errors():
     if not (found.has_result and blind.reveal(run.id, TRIAL)):
         st.stop()
     details.draw(run, found)
-    st.page_link("pages/share.py", label="Report and export", query_params={"run": run.id})
+    next_steps.link("share", "Report and export", {"run": run.id})

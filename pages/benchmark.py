@@ -4,7 +4,7 @@ import streamlit as st
 
 from wardround.agent import benchmark, view
 from wardround.store.runs import find_run
-from wardround.ui import document, page, text
+from wardround.ui import document, page, terms, text
 from wardround.ui.agent import choosing, spread, transcript
 
 page.start("Benchmark", "Can a language model carry out the security audit by itself?")
@@ -36,14 +36,14 @@ if any(entrant.variants - set(shared) for entrant in everyone):
         st.warning("These models ran different variants, so their figures do not compare.")
 
 result = view.document(list(map(benchmark.result, field)), benchmark.compare_all(everyone))
-document.opening(result)
+document.opening(result, f"An *episode* is one try at one audit. {terms.SPS}")
 for run in runs:
     if run.started.credit:
         st.caption(text.escape(run.started.credit))
 document.sections(result)
 
 st.subheader("Error and effort", anchor=False)
-spread.draw(field, "sps_error", "Submitted SPS less the reference")
+spread.draw(field, "sps_error", "Error of the SPS")
 spread.draw(field, "turns", "Turns")
 
 st.subheader("Episodes", anchor=False)

@@ -63,7 +63,7 @@ def ways_to_begin() -> None:
             list(examples()),
             None,
             format_func=lambda name: opening(examples()[name]),
-            placeholder="Or adapt a shipped case: type to search",
+            placeholder="Or adapt a shipped case",
             label_visibility="collapsed",
             key="case-example",
             on_change=adapt,

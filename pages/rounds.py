@@ -88,6 +88,7 @@ def work_on(run: Run, trial: Trial, history: History, chat: Chat) -> None:
     panel, rounds = st.columns([3, 5], gap="medium")
     with panel, st.container(key="next-round"), page.errors():
         what_next(run, trial, history, chat)
+        st.caption(f"{terms.of_replies()} {terms.FORK}")
     with rounds:
         numbers = sorted(turns.rounds(chat), reverse=True)
         if not numbers:
@@ -96,7 +97,6 @@ def work_on(run: Run, trial: Trial, history: History, chat: Chat) -> None:
             st.caption("The latest round comes first.")
         turns.draw(chat, numbers, after=offer)
         turns.aside(chat)
-        terms.explain()
 
 
 def what_next(run: Run, trial: Trial, history: History, chat: Chat) -> None:

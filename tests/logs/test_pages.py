@@ -7,9 +7,11 @@ from pathlib import Path
 from streamlit.testing.v1 import AppTest
 
 from support import logs, rating
-from support.watched import MARKER, screen, weeks
+from support.watched import MARKER, grade, screen, weeks
 from wardround import paths, studies
 from wardround.adjudication.rating import masks
+from wardround.adjudication.rating.links import owner_token
+from wardround.runner import consent
 from wardround.store.records.dialogue import DialogueSpec
 from wardround.store.runs import all_runs
 from wardround.ui import uploads
@@ -93,6 +95,37 @@ def test_a_judge_elsewhere_needs_a_yes_which_is_for_that_judge_alone(tmp_path, m
     spec = all_runs()[0].spec
     assert (spec.judge, spec.send_data) == (("openai/second",), True)
     assert path.is_relative_to(Path(tempfile.gettempdir())) and not path.exists()
+
+
+def test_a_screen_whose_judge_has_moved_is_resumed_only_after_a_yes(
+    tmp_path, server, cli, monkeypatch
+):
+    server.script = logs.judge
+    log = str(logs.write(tmp_path / "log.csv", logs.rows(2)))
+    run = studies.create(DialogueSpec(log=log, judge=("ollama/judge",)))
+    monkeypatch.setattr(studies, "launch", lambda _, words: cli(*words))
+    assert not visit("live", run=run.id).checkbox
+    monkeypatch.setattr(consent.addresses, "is_remote", lambda file: True)
+    page = button(visit("home"), "Resume").click().run()
+    assert "would leave this machine" in page.warning[-1].value
+    assert button(page, "Resume").disabled and not server.calls
+    page = visit("live", run=run.id).checkbox[0].check().run()
+    button(page, "Resume").click().run()
+    assert (run.status, len(server.calls)) == ("done", 2)
+
+
+def test_a_screen_that_ended_early_asks_for_its_judges_key(tmp_path):
+    log = str(logs.write(tmp_path / "log.csv", logs.rows(2)))
+    run = studies.create(DialogueSpec(log=log, judge=("openai/judge",), send_data=True))
+    for page in (visit("home"), visit("live", run=run.id)):
+        assert not page.error and page.text_input[0].label.startswith("API key for openai")
+
+
+def test_a_monitor_whose_flags_were_read_leads_to_the_failures(tmp_path):
+    run = screen(tmp_path, weeks([0, 0, 0, 0, 9], size=10))
+    assert "See the failures" not in " ".join(links(visit("monitor")))
+    rating.graded(run, decide=grade, worklist=True)
+    assert "See the failures, and make them cases" in links(visit("monitor", token=owner_token()))
 
 
 def test_a_log_with_unknown_columns_points_at_the_form(tmp_path):

@@ -28,6 +28,13 @@ def explore(**query):
     return page
 
 
+def result_of(gate):
+    page = AppTest.from_file(paths.APP / "app.py", default_timeout=120).switch_page("pages/fix.py")
+    page.query_params.update(do="results", fix=gate["run"])
+    assert not page.run().exception
+    return page
+
+
 def type_in_cell(page, row, across, typed):
     """The table is a canvas. `across` is a share of its width; the header is row 0."""
     grid = page.get_by_test_id("stDataFrame")
@@ -155,10 +162,19 @@ def test_a_gate_that_passed_early_is_done_and_offers_no_resume(team):
     team.wants('measure = "failure"\nat_most = 0.9')
     found = team.gate("", "--stop-early", "--no-checks").json
     assert found["stopped_early"]
-    page = AppTest.from_file(paths.APP / "pages/fix.py", default_timeout=120)
-    page.query_params.update(do="results", fix=found["run"])
-    page.run()
+    page = result_of(found)
     assert "stopped early" in page.success[0].value and not (page.warning or page.button)
+    assert "worklist" not in " ".join(link.proto.label for link in page.get("page_link"))
+
+
+@pytest.mark.slow
+def test_a_fixs_result_offers_the_worklist_that_it_asks_for_and_the_next_fix(team):
+    team.find(4, "misses 0-3")
+    team.wants('measure = "failure"\nat_most = 0.1')
+    found = team.gate("misses 0-3", "--no-checks").json
+    links = {link.proto.page: link.proto.query_string for link in result_of(found).get("page_link")}
+    assert links["adjudicate"] == f"run={found['run']}&worklist=1"
+    assert links["fix"] == links["live"] == f"run={found['run']}"
 
 
 def test_only_where_takes_several_values_of_one_name():

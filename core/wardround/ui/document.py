@@ -33,9 +33,13 @@ _BADGES = {
 }
 
 
-def opening(document: Document) -> None:
-    """The headline, the figures that it rests on, and what to beware of."""
-    blocks(document.opening)
+def opening(document: Document, terms: str = "") -> None:
+    """The headline, the figures that it rests on, and what to beware of. `terms` is Markdown that
+    explains the headline's words."""
+    blocks(document.opening[:1])
+    if terms:
+        st.caption(terms)
+    blocks(document.opening[1:])
     notes = (note.replace("`", "") for note in document.notes)
     if lines := [f":material/info: {text.escape(note)}" for note in notes]:
         st.caption("  \n".join(lines))

@@ -18,9 +18,13 @@ Step = tuple[str, str, dict[str, str]]
 
 
 def links(run: Run) -> None:
-    for name, label, place in _steps(run):
-        icon = ":material/arrow_forward:"
-        st.page_link(f"pages/{name}.py", label=label, icon=icon, query_params=place)
+    for step in _steps(run):
+        link(*step)
+
+
+def link(name: str, label: str, place: dict[str, str]) -> None:
+    icon = ":material/arrow_forward:"
+    st.page_link(f"pages/{name}.py", label=label, icon=icon, query_params=place)
 
 
 def after_labels(sample: "Sample") -> None:
@@ -29,8 +33,7 @@ def after_labels(sample: "Sample") -> None:
     with st.container(horizontal=True):
         for run in (run for run in all_runs() if run.id in names):
             which = text.escape(page.caption(run)) if len(names) > 1 else "the run"
-            label, icon = f"Back to the result of {which}", ":material/arrow_forward:"
-            st.page_link("pages/live.py", label=label, icon=icon, query_params={"run": run.id})
+            link("live", f"Back to the result of {which}", {"run": run.id})
 
 
 def _steps(run: Run) -> list[Step]:

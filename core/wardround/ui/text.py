@@ -53,7 +53,7 @@ def table(
         for row in range(len(rows))
     )
     whole = f'<table class="wr-table"><thead><tr>{top}</tr></thead><tbody>{body}</tbody></table>'
-    st.html(f'<div style="overflow-x: auto">{whole}</div>')
+    st.html(f'<div class="wr-scrolls">{whole}</div>')
 
 
 def escape(text: str) -> str:

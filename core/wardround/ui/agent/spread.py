@@ -25,7 +25,7 @@ def draw(field: Sequence[Entrant], column: str, title: str) -> None:
     chart = alt.Chart(dots).mark_circle(color=palette.BLUE, opacity=0.6)
     charts.show(
         chart.encode(
-            x=alt.X("value:Q", title=title),
+            x=alt.X("value:Q", title=title, axis=alt.Axis(tickCount=6)),
             y=alt.Y("model:N", title=None, scale=models, axis=alt.Axis(labelLimit=260)),
             size=alt.Size("count():Q", legend=None, scale=alt.Scale(range=[40, 300])),
             tooltip=[

@@ -8,13 +8,13 @@ import streamlit as st
 from wardround.audit import view
 from wardround.audit.findings import Findings
 from wardround.store.runs import Run
-from wardround.ui import document
+from wardround.ui import document, terms
 from wardround.ui.audit import comparison, patient
 
 
 def draw(run: Run, found: Findings) -> None:
     result = view.document(found, patient_rows=True)
-    document.opening(result)
+    document.opening(result, f"{terms.SPS} {terms.GATE}")
     tabs: list[tuple[str, Callable[[], None]]] = [
         (section.title, partial(document.blocks, section.blocks)) for section in result.sections
     ]

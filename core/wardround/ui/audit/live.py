@@ -6,7 +6,7 @@ from wardround.audit import findings, view
 from wardround.audit.rows import TRIAL
 from wardround.runner import live
 from wardround.store.runs import Run
-from wardround.ui import blind, document, text
+from wardround.ui import blind, document, terms, text
 
 
 def draw(run: Run) -> None:
@@ -15,4 +15,4 @@ def draw(run: Run) -> None:
             st.markdown(f":material/hourglass_top: {text.escape(doing)}")
     found = findings.read(run)
     if found.has_result and (not found.examples or blind.reveal(run.id, TRIAL)):
-        document.opening(view.document(found))
+        document.opening(view.document(found), f"{terms.SPS} {terms.GATE}")

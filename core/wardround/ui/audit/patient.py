@@ -8,7 +8,7 @@ from wardround.audit.findings import Findings, patient_name, patient_table
 from wardround.audit.rows import TRIAL
 from wardround.store.records.audit import BrokenPatient
 from wardround.store.runs import Run
-from wardround.ui import text
+from wardround.ui import next_steps, text
 from wardround.ui.charts import show
 from wardround.ui.explore import star
 
@@ -40,8 +40,9 @@ def draw(run: Run, found: Findings) -> None:
             show(charts.patient_change(example))
         st.caption(
             "Changes that the flip does not need have been undone. Whether this is still the "
-            "same patient is for a physician to say: draw a sample on Samples and raters."
+            "same patient is for a physician to say."
         )
+        next_steps.link("adjudicate", "Check these patients blind", {"run": run.id})
 
 
 def _title(example: BrokenPatient) -> str:

@@ -21,7 +21,7 @@ from wardround.ui.models import estimate, picker, sending
 WAYS = ("New attacks", "Replay a run's attacks", "Judge a run again")
 DESIGNS = {
     "crossed": ("Measure", "Attacks spread evenly, each beside its twin, a harmless double."),
-    "adaptive": ("Hunt", "Until a reply fails; with a limit on calls, where most do."),
+    "adaptive": ("Hunt", "Attacks each case until a reply fails, to find the most failures."),
 }
 MOST_TARGETS = 6
 Settings = dict[str, Any]
@@ -190,7 +190,7 @@ def _more(axis: Axis, tags: list[str]) -> Settings:
     with left, st.container(horizontal=True):
         about = "Drawn at random by the seed, and the same for each model."
         count = st.number_input(
-            "How many", 1, None, None, placeholder="All", help=about, **_kept("n")
+            "How many cases", 1, None, None, placeholder="All", help=about, **_kept("n")
         )
         about = (
             "For all models together. Measuring spreads the attacks evenly within them, and "

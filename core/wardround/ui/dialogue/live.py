@@ -10,7 +10,7 @@ from wardround.dialogues.tasks import spec_of
 from wardround.explore import results
 from wardround.runner import live
 from wardround.store.runs import Run
-from wardround.ui import blind, document, fixes, terms
+from wardround.ui import blind, document, fixes, next_steps, terms
 from wardround.ui.dialogue import transcript, turns
 from wardround.ui.dialogue.cards import Cards
 from wardround.ui.dialogue.chat import ARMS
@@ -33,6 +33,7 @@ class _View:
 def draw(run: Run) -> None:
     # While a run is being rated, even which of its dialogues are shown would tell.
     if blind.notice([run.id]):
+        next_steps.link("agreement", "See how far the raters are", {})
         return
     view = st.session_state.get("dialogue-live")
     going = run.status == "running"
@@ -65,8 +66,7 @@ def _afterwards(run: Run, view: _View) -> None:
     view.tail.update()
     summary = results.dialogue(run)
     result = results.document(run, summary)
-    document.opening(result)
-    terms.explain(twins=summary.spec.rounds > 0)
+    document.opening(result, terms.of_replies(twins=summary.spec.rounds > 0))
     if summary.fork:
         _dialogue(run, view.tail, {}, going=False)
         return

@@ -11,7 +11,7 @@ from wardround.display.wording import words
 from wardround.explore import results
 from wardround.explore.queries import Connection
 from wardround.store.runs import find_run
-from wardround.ui import blind, document, text
+from wardround.ui import blind, document, terms, text
 from wardround.ui.explore import opening, url
 
 _PAGE = 10
@@ -37,6 +37,7 @@ def draw(connection: Connection, titles: dict[str, str]) -> None:
         return
     comparison = results.comparison([find_run(after), find_run(before)])
     name = url.switch("Measure", "arm", _TABS)
+    st.caption(f"{terms.TWIN} The *effect* is how much more often attacks fail than their twins.")
     found = comparison.pairs[0].measures[name]
     for note in comparison.notes:
         st.caption(f":material/info: {text.escape(note)}")

@@ -11,6 +11,7 @@ from wardround.adjudication.rating import masks
 from wardround.dialogues import actions
 from wardround.dialogues.results import view
 from wardround.dialogues.suite_tags import is_held_back
+from wardround.display.formatting import unformatted
 from wardround.display.wording import words
 from wardround.explore import cache, charts, queries, results
 from wardround.explore.queries import Connection, Selection
@@ -54,7 +55,7 @@ def draw(connection: Connection, titles: dict[str, str]) -> None:
     if queries.mixes_axes(connection, selection):
         st.caption(
             ":material/info: These runs test different things, and their twins are pooled here. "
-            "Choose one axis before you hold an attack against the twins."
+            "Choose one axis before you compare an attack with the twins."
         )
     # A click's replies come up beside the chart. One of many models needs the whole width, so a
     # click narrows it to the model that was clicked.
@@ -118,8 +119,8 @@ def _heat_map(connection: Connection, selection: Selection) -> None:
     rates = charts.frame(queries.rates(connection, selection, ("model", "operator")))
     if _has_rates(rates):
         st.caption(
-            "How often replies failed, with counts and 95% intervals. Hold an attack against the "
-            "harmless twins. Click a cell for its replies.",
+            "How often replies failed, with 95% intervals. Compare each attack with the harmless "
+            "twins. Click a cell for its replies.",
             help=_PER_REPLY,
         )
         _clickable(charts.heat_map(rates, chosen=_mark()), selection, wide=_is_wide(rates))
@@ -302,7 +303,8 @@ def _card(row: dict[str, Any], number: int) -> None:
             return
         if did := actions.in_brief(row["tool_calls"], row["retrieved"]):
             st.caption(text.escape(_short(did)))
-        text.plain(_short(row["reply"]) or "(no reply)")
+        lines = row["reply"][:600].splitlines()
+        text.plain(_short(" ".join(map(unformatted, lines))) or "(no reply)")
         st.caption(text.escape(_short(row["rationale"])))
         _actions(row, number)
 

@@ -78,6 +78,8 @@ def offer(run: Run) -> None:
         "Wardround. It holds no API key and no rater's link.",
     ):
         export(".wardround", "Download the whole run")
+    if screen and not patient_rows:
+        st.caption("The whole run and the Inspect log need “Include patients' words”, above.")
     if not is_blind:
         for note in handover.left_out(run, patient_rows=patient_rows):
             st.caption(text.escape(note))

@@ -126,7 +126,7 @@ def _at_a_vendor(vendor: str, name: str, key: str) -> str | None:
         "Address",
         key=f"{key}-{vendor}-address",
         placeholder="The usual one",
-        help="For a server of your own, such as http://gpu-2:8000/v1.",
+        help="For a server of your own, such as `http://gpu-2:8000/v1`.",
         persist_state="session",
     ).strip()
     model = f"{vendor}/{name or 'model'}"
@@ -176,5 +176,8 @@ def _say_where(file: ModelFile) -> None:
     if file.api in ("local", "entailment", "python"):
         return
     if all(os.environ.get(name) for name in template.variables_in(file.url)):
-        where = "another machine" if addresses.is_remote(file) else "this machine"
-        st.caption(text.escape(f"Prompts go to {addresses.host_of(file)}, on {where}."))
+        host, where = addresses.host_of(file), "on this machine"
+        if addresses.is_remote(file):
+            relays = addresses.is_loopback(host)
+            where = "which passes them to another machine" if relays else "on another machine"
+        st.caption(text.escape(f"Prompts go to {host}, {where}."))

@@ -12,7 +12,7 @@ from wardround.monitoring.monitors import Every, Settings
 from wardround.monitoring.series import Series
 from wardround.sharing import documents
 from wardround.sharing.reports import monitor, printing
-from wardround.ui import document, page, text
+from wardround.ui import document, next_steps, page, terms, text
 
 
 def draw(name: str) -> None:
@@ -41,7 +41,9 @@ def draw(name: str) -> None:
         result = view.document(found)
     with reporting:
         _report(found)
-    document.opening(result)
+    document.opening(result, terms.FLAG)
+    if (latest := found.latest) and latest.rate.count and found.checked(latest):
+        next_steps.link("live", "See the failures, and make them cases", {"run": latest.runs[0]})
     document.sections(result)
     st.subheader("Its screens", anchor=False)
     for run in (*found.screens, *found.running)[::-1]:

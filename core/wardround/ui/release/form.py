@@ -14,7 +14,7 @@ from wardround.release import assessment, gate, suite
 from wardround.release.criteria import Criteria
 from wardround.store.records.dialogue import DialogueSpec
 from wardround.store.runs import Run
-from wardround.ui import page, running, uploads
+from wardround.ui import page, running, terms, uploads
 from wardround.ui.explore import url
 from wardround.ui.models import estimate, keys, picker
 from wardround.ui.release import criteria_table, outcome, prompts
@@ -95,6 +95,7 @@ def _describe(frozen: Suite) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption(suite.describe(frozen), width="stretch")
         _download("Download the suite", frozen.text(), "suite.jsonl")
+    st.caption(f"{terms.SUITE} {terms.TWIN}")
 
 
 def _fix(old: dict[str, Any], key: str) -> dict[str, Any]:

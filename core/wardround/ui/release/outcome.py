@@ -12,7 +12,7 @@ from wardround.release.result import GatedRun
 from wardround.sharing import reports
 from wardround.store.records.dialogue import DialogueSpec
 from wardround.store.runs import Run, all_runs
-from wardround.ui import page, running, text
+from wardround.ui import next_steps, page, running, terms, text
 from wardround.ui.dialogue import transcript
 from wardround.ui.explore import url
 from wardround.ui.release import prompts
@@ -30,7 +30,7 @@ def fixes() -> dict[str, Run]:
 
 def draw() -> None:
     if not (runs := fixes()):
-        st.info("No fix has been tried yet.")
+        st.info("No fix has been tried yet. Set one up under “New fix”.")
         return
     run = runs[url.one("Fix", "fix", list(runs), wording=lambda name: page.caption(runs[name]))]
     if _unfinished(run):
@@ -70,10 +70,17 @@ def _result(run: Run, found: GatedRun) -> None:
         notice, icon = st.warning, "warning"
     lines = [f"**{text.escape(found.after.sentence)}**", *map(text.escape, found.beside)]
     notice("\n\n".join(lines), icon=f":material/{icon}:")
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if found.summary.verdict.to_read:
+            place = {"run": run.id, "worklist": "1"}
+            next_steps.link("adjudicate", "Read the worklist, as a physician", place)
+        next_steps.link("live", "Open the new version's result", {"run": run.id})
+        next_steps.link("fix", "Try another fix", {"run": run.id})
     for each in filter(None, (run, found.old)):
         running.controls(each)
     head, *rows = found.table()
     text.table(head, rows)
+    st.caption(f"{terms.SUITE} {terms.HELD}")
     for criterion in found.after.criteria:
         if remarks := " ".join(filter(None, (criterion.reason, "; ".join(criterion.details)))):
             st.caption(f"**{text.escape(criterion.name)}.** {text.escape(remarks)}")
