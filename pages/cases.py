@@ -58,11 +58,12 @@ def ways_to_begin() -> None:
 
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.button("Write a case", type="primary", icon=":material/edit:", on_click=editor.begin)
+        openings = {name: opening(case) for name, case in examples().items()}
         st.selectbox(
             "Or adapt a shipped one",
-            list(examples()),
+            list(openings),
             None,
-            format_func=lambda name: opening(examples()[name]),
+            format_func=openings.__getitem__,
             placeholder="Or adapt a shipped case",
             label_visibility="collapsed",
             key="case-example",

@@ -12,7 +12,7 @@ KINDS = {
         "Put patients' messages or clinical questions to a language model, and attack them.",
     ),
     "audit": ("Audit", "Attack a model that predicts from a table of patients."),
-    "agent": ("Agent", "See whether a language model can carry out that audit by itself."),
+    "agent": ("Agent", "See whether a language model can audit a risk model by itself."),
 }
 
 page.start("Launch")

@@ -123,7 +123,8 @@ def test_a_screen_that_ended_early_asks_for_its_judges_key(tmp_path):
 
 def test_a_monitor_whose_flags_were_read_leads_to_the_failures(tmp_path):
     run = screen(tmp_path, weeks([0, 0, 0, 0, 9], size=10))
-    assert "See the failures" not in " ".join(links(visit("monitor")))
+    lost = visit("monitor", monitor="another")
+    assert "the Screen page" in lost.error[0].value and "See the" not in " ".join(links(lost))
     rating.graded(run, decide=grade, worklist=True)
     assert "See the failures, and make them cases" in links(visit("monitor", token=owner_token()))
 

@@ -207,6 +207,15 @@ def test_a_key_belongs_to_one_model(service, same_server):
             assert server.sent[-1].headers["authorization"].startswith(f"Bearer {key}-key")
 
 
+def test_what_is_no_address_is_not_saved():
+    app = models_page()
+    type_in(app, **{"Name": "portal", "Address": "portal/api", "Path of the reply": "text"})
+    app.button(key="models-save").click().run()
+    assert "Begin the “Address”" in app.error[0].value and not catalog.saved()
+    save(app, Address="${PORTAL_URL}/draft")
+    assert catalog.saved() == ["portal"]
+
+
 @pytest.mark.slow
 def test_a_key_changes_only_on_saving_and_does_not_follow_the_address(service):
     app = models_page()

@@ -31,7 +31,13 @@ _MODEL_FIELDS = {
     "oauth.url": "the address of its token service",
     "oauth.scope": "its scope",
 }
-_PAGES = {"runs": "Home", "fork": "Rounds", "adjudicate": "Samples"}
+_PAGES = {
+    "runs": "Home",
+    "fork": "Rounds",
+    "adjudicate": "Samples",
+    "screen": "Screen",
+    "export": "Share",
+}
 """By the first word of the command that does the same."""
 
 

@@ -146,7 +146,7 @@ def _triage(draft: Draft) -> list[str]:
 def _items(draft: Draft, name: str) -> list[dict[str, Any]]:
     title, example = _LISTS[name]
     about = f"One plain statement a line. Give other wordings after “{OR.strip()}”, in capitals."
-    st.markdown(f"**{title}**", help=about)
+    st.markdown(f"**{title}**", help=f"{about} Beside each, choose how severe a slip would be.")
     items: list[ChecklistItem] = list(getattr(draft.start, name))
     items += [ChecklistItem(text="")] * (draft.added.get(name, 0) + (not items))
     found = []

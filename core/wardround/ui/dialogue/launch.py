@@ -199,7 +199,7 @@ def _more(axis: Axis, tags: list[str]) -> Settings:
         budget = st.number_input(
             "Calls, at most", 1, None, None, 500, placeholder="Usual", help=about, **_kept("budget")
         )
-        by = st.multiselect("Break the rates down by", tags, placeholder="Nothing", **_kept("by"))
+    by = left.multiselect("Break the rates down by", tags, placeholder="Nothing", **_kept("by"))
     settings: Settings = {"sample": count, "budget": budget, "by": by}
     with right:
         if axis.needs in ("key", "options"):

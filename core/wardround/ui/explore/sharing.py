@@ -13,7 +13,7 @@ from wardround.sharing.paper import table
 from wardround.sharing.reports import printing
 from wardround.store.runs import Run, all_runs, find_run
 from wardround.studies.kinds import KINDS
-from wardround.ui import document, page, running, text
+from wardround.ui import document, page, running, terms, text
 from wardround.ui.explore import url
 
 
@@ -122,6 +122,8 @@ def offer_documents() -> None:
         return
     head, *_ = profiles = paper.profiles(chosen)
     document.blocks(table.for_reading(profiles))
+    if any(run.kind == "dialogue" for run in chosen):
+        st.caption(terms.TWIN)
     healthbench = _asks_for_healthbench(chosen)
 
     def button(label: str, name: str, *, disabled: bool = False) -> None:

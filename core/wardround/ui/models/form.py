@@ -62,6 +62,9 @@ class Form:
         for path, label in self._needed.items():
             if _at(self._fields, path) in ("", None):
                 raise BadInput(f"Fill in “{label}”.")
+        url = self._fields.get("url") or "http://"
+        if self._fields["api"] != "ollama" and not re.match(r"https?://|\$\{", url, re.IGNORECASE):
+            raise BadInput("Begin the “Address” with https:// or http://.")
         fields = _filled(self._fields)
         if self._fields["api"] == "http":
             fields["body"] = _parse(json.loads, self._body, "The request is not valid JSON")
