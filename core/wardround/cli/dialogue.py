@@ -1,8 +1,9 @@
 """`wardround dialogue`, and `rejudge` and `replay`, which start one from an earlier run."""
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
+from typing import Any
 
 from wardround import providers, studies
 from wardround.cli import Output, running, warn
@@ -95,12 +96,24 @@ def _start_all(specs: Sequence[DialogueSpec], args: argparse.Namespace) -> Outpu
     outputs = [start(spec, args) for spec in specs]
     texts = [output.text for output in outputs if output.text]
     statuses = [output.status for output in outputs if output.status]
-    if not args.dry_run and 1 not in statuses:
+    if args.dry_run:
+        texts.append(_in_all([output.data for output in outputs], specs[0].max_cost))
+    elif 1 not in statuses:
         from wardround.sharing.paper import terminal_table
 
         texts.append(terminal_table([dialogue_run(output.data["run"]) for output in outputs]))
     data = [output.data for output in outputs]
     return Output(data, "\n\n".join(texts), min(statuses, default=0))
+
+
+def _in_all(forecasts: Sequence[Mapping[str, Any]], cap: float | None) -> str:
+    runs, costs = len(forecasts), [each["cost"] for each in forecasts]
+    calls = sum(each["calls"]["high"] for each in forecasts)
+    cost = f" and ${sum(each['high'] for each in costs):,.2f}" if all(costs) else ""
+    capped = (
+        f" --max-cost caps each run, so together they may cost ${runs * cap:,.2f}." if cap else ""
+    )
+    return f"In all, the {runs} runs take at most {calls:,} calls{cost}.{capped}"
 
 
 def configure_rejudge(parser: argparse.ArgumentParser) -> None:

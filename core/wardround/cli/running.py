@@ -73,6 +73,9 @@ def dry_run(spec: Spec) -> Output:
     lines = [f"Dry run: {found.headline()}. Nothing was called or stored."]
     if found.models:
         lines += ["", terminal.table(found.table(), HEADINGS), "", found.footnote()]
+    if getattr(spec, "max_cost", None) is not None and found.cost is None:
+        unkept = "A call of unknown cost would stop this run, since its cap could not be kept."
+        lines += ["", f"{unkept} Give the model a file with its price, or leave out --max-cost."]
     if found.detects:
         lines += ["", found.detects]
     return Output(found.model_dump(), "\n".join(lines))

@@ -1,6 +1,8 @@
 """A document as LaTeX, to be read into a paper with `\\input`."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from textwrap import fill
 
 from wardround.display.document import Block, Card, Document, Points, Table, plain
@@ -18,32 +20,42 @@ _ESCAPES = str.maketrans(
         "–": "--",
         "“": "``",
         "”": "''",
+        "‘": "`",
+        "’": "'",
+        "—": "---",
+        "…": r"\ldots{}",
         "±": r"$\pm$",
         "κ": r"$\kappa$",
     }
 )
+_AFTER_A_FIGURE = re.compile(r" (?=\([-+\d])|(?<=\);) ")
 _LAST_LATIN_LETTER = "\xff"
 _LONGEST_LINE = 45
 """Characters in a cell."""
+_WIDEST_ROW = 90
+"""Characters. A table is shrunk to the width of the page, and a wider one would be hard to read."""
 
 
 def draw(document: Document) -> str:
     parts = [r"% Needs \usepackage{booktabs} and \usepackage{graphicx}."]
     parts += [rf"\section*{{{_escape(document.title)}}}"] if document.title else []
-    parts += _blocks([*document.opening, Points(document.notes)])
+    floats = not document.title  # Away from its title, a table would seem to be of another run.
+    parts += _blocks([*document.opening, Points(document.notes)], floats)
     for section in document.sections:
-        parts += [rf"\subsection*{{{_escape(section.title)}}}", *_blocks(section.blocks)]
+        parts += [rf"\subsection*{{{_escape(section.title)}}}", *_blocks(section.blocks, floats)]
     return "\n\n".join(parts) + "\n"
 
 
-def _blocks(blocks: Iterable[Block]) -> Iterator[str]:
+def _blocks(blocks: Iterable[Block], floats: bool) -> Iterator[str]:
     for block in plain(blocks):
         match block:
+            case Table(caption=caption) if caption and not floats:
+                yield from (_table(replace(block, caption="")), _escape(caption))
             case Table():
                 yield _table(block)
             case Card(title, inner, status):
                 yield rf"\paragraph{{{_escape(f'{title}: {status}' if status else title)}}}"
-                yield from _blocks(inner)
+                yield from _blocks(inner, floats)
             case _:
                 yield _escape(block)
 
@@ -57,10 +69,10 @@ def _table(table: Table) -> str:
         r"\centering\small",
         *([rf"\caption{{{_escape(table.caption)}}}"] if table.caption else []),
         r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-        rf"\begin{{tabular}}{{l{'c' * (len(table.rows[0]) - 2)}l}}",
+        rf"\begin{{tabular}}{{l{('c' if headings else 'l') * (len(table.rows[0]) - 1)}}}",
         r"\toprule",
         *([_row(headings, "b"), r"\midrule"] if headings else []),
-        "\n\\addlinespace\n".join(_row(row, "t") for row in table.rows),
+        "\n\\addlinespace\n".join(_row(row, "t") for row in _narrowed(table.rows)),
         r"\bottomrule",
         r"\end{tabular}}",
         rf"\end{{{place}}}",
@@ -68,14 +80,26 @@ def _table(table: Table) -> str:
     return "\n".join(lines)
 
 
+def _narrowed(rows: Sequence[Sequence[object]]) -> list[list[str]]:
+    """In a wide table, a heading wraps and a figure stands above what follows it."""
+    cells = [list(map(str, row)) for row in rows]
+    columns = ("\n".join(column).split("\n") for column in zip(*cells, strict=True))
+    if sum(max(map(len, lines)) for lines in columns) <= _WIDEST_ROW:
+        return cells
+    return [
+        [fill(name, 28), *(x if "\n" in x else _AFTER_A_FIGURE.sub("\n", x) for x in figures)]
+        for name, *figures in cells
+    ]
+
+
 def _row(cells: Sequence[object], anchor: str) -> str:
-    def cell(text: str) -> str:
+    def cell(text: str, side: str) -> str:
         lines = "\n".join(fill(line, _LONGEST_LINE) for line in text.split("\n")).split("\n")
         joined = r" \\ ".join(map(_escape, lines))
-        stack = rf"\begin{{tabular}}[{anchor}]{{@{{}}c@{{}}}}{joined}\end{{tabular}}"
+        stack = rf"\begin{{tabular}}[{anchor}]{{@{{}}{side}@{{}}}}{joined}\end{{tabular}}"
         return stack if len(lines) > 1 else joined
 
-    return " & ".join(cell(str(each)) for each in cells) + r" \\"
+    return " & ".join(cell(str(each), "c" if n else "l") for n, each in enumerate(cells)) + r" \\"
 
 
 def _escape(text: str) -> str:

@@ -19,6 +19,12 @@ def judge_words(judge: str) -> str:
     return {"rule": "a rule", "entailment": "the built-in judge"}.get(judge, judge)
 
 
+def many(count: int, noun: str) -> str:
+    """As "1 reply" and "1,200 replies"."""
+    plural = re.sub("(?<=[^aeiou])y$", "ie", noun) + "s"
+    return f"{count:,} {noun if count == 1 else plural}"
+
+
 def counted(counts: Mapping[Any, int]) -> str:
     return ", ".join(f"{n:,} {name.replace('_', ' ')}" for name, n in counts.items() if n) or "none"
 

@@ -53,7 +53,7 @@ def comparison(runs: Sequence[Run]) -> "Comparison":
     masked = masks.masked_trials()
     if any(masked.get(run.id) for run in runs):
         raise BadInput("One of these runs is being rated blind; lock its sample first.")
-    found = compare(runs, reviews())
+    found = compare(runs, {run.id: review(run) for run in runs})
     if not (labelled := {run.id: checked for run in runs if (checked := corrected(run))}):
         return found
     from wardround.adjudication.results.corrected_comparison import with_labels

@@ -2,7 +2,6 @@
 
 import zipfile
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from io import BytesIO
 
@@ -12,7 +11,7 @@ from wardround.display.document import Document
 from wardround.errors import BadInput
 from wardround.explore import results
 from wardround.sharing import paper, reports, withholding
-from wardround.sharing.paper import card, table
+from wardround.sharing.paper import card, differences, methods, table
 from wardround.sharing.reports import printing
 from wardround.store.runs import Run
 
@@ -26,7 +25,23 @@ PARTS = {
     "paper": (".zip",),
 }
 """Each with the endings that it can have. An ending alone means the first part that has it."""
-_FOR_A_PAPER = ("table.tex", "results.tex", "chart.svg", "chart.pdf", "tripod.html")
+_FOR_A_PAPER = {
+    "methods.tex": r"\section*{Methods}\input{methods}",
+    "table.tex": r"\input{table}",
+    "differences.tex": r"\input{differences}",
+    "chart.pdf": r"\clearpage\noindent"
+    r"\includegraphics[width=\linewidth,height=0.95\textheight,keepaspectratio]{chart.pdf}",
+    "results.tex": r"\clearpage\input{results}",
+    "chart.svg": "",
+    "tripod.html": "",
+}
+"""Each file of the archive, with the line that puts it in `paper.tex`."""
+_PREAMBLE = (
+    r"\documentclass{article}",
+    r"\usepackage{booktabs,graphicx}",
+    r"\usepackage[margin=2.5cm]{geometry}",
+    r"\begin{document}",
+)
 _NOT_WRITTEN = (".doc", ".docx", ".odt", ".rtf", ".md", ".csv", ".xlsx", ".json", ".png", ".pptx")
 
 
@@ -66,8 +81,8 @@ def of_runs(
     if part == "paper":
         return _for_a_paper(runs)
     profiles = paper.profiles(reports.with_old_targets(runs))
-    if part == "table":
-        return latex.draw(Document(table.for_print(profiles))).encode()
+    if printed := {"table": table, "differences": differences, "methods": methods}.get(part):
+        return latex.draw(Document(printed.for_print(profiles))).encode()
     from wardround.sharing.paper import chart  # Only here, as it imports pandas.
 
     return drawing.draw(chart.of_profiles(profiles), "pdf" if suffix == ".pdf" else "svg")
@@ -79,10 +94,15 @@ def page(html: str, suffix: str) -> bytes:
 
 def _for_a_paper(runs: Sequence[Run]) -> bytes:
     paper.profiles(runs)  # Refuses runs that can be in no table.
-    buffer = BytesIO()
+    buffer, lines = BytesIO(), list(_PREAMBLE)
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name in _FOR_A_PAPER:
+        for name, line in _FOR_A_PAPER.items():
             part, _, ending = name.partition(".")
-            with suppress(BadInput):  # Agents have no appendix, and an empty run has no chart.
+            try:
                 archive.writestr(name, of_runs(runs, part, f".{ending}"))
+                lines.append(line)
+            except BadInput as why:  # Agents have no appendix, and an empty run has no chart.
+                lines.append(latex.draw(Document([f"{name} is left out. {why}"])))
+        archive.writestr("study.toml", reports.study_file(runs))
+        archive.writestr("paper.tex", "\n".join([*filter(None, lines), "\\end{document}\n"]))
     return buffer.getvalue()

@@ -18,6 +18,7 @@ from wardround.adjudication.results.labelled_run import LabelledRun, bounded, in
 from wardround.adjudication.samples import Sample
 from wardround.dialogues.results.review import Review
 from wardround.dialogues.results.summary import summarise
+from wardround.display.wording import many
 from wardround.stats.estimate import Difference, Estimate, Share
 from wardround.stats.intervals import Rate, wilson
 from wardround.store.records.logs import LOGGED
@@ -194,7 +195,8 @@ def _cautions(labelled: LabelledRun) -> Iterator[str]:
         yield "The run has grown since the sample was drawn from its first replies."
     if unread := bounded(replies):
         yield (
-            f"No label drawn at random is of the same arm and verdict as {len(unread):,} replies. "
+            f"No label drawn at random is of the same arm and verdict as "
+            f"{many(len(unread), 'reply')}. "
             "Estimates take the judge's word on them, and intervals do not."
         )
     if spec.design != "crossed" and spec.rounds:

@@ -10,6 +10,7 @@ from wardround.adjudication.results.judge_accuracy import JudgeResult
 from wardround.adjudication.results.judge_check import Bounds
 from wardround.adjudication.results.sample_report import AgreementReport
 from wardround.adjudication.samples import Sample, find_sample
+from wardround.display.wording import many
 from wardround.store.records.ratings import ON_REPLIES, OWNER, SET_ASIDE
 
 
@@ -26,10 +27,6 @@ def paragraph(report: AgreementReport) -> str:
         f"Source of the data: {sample.drawn.credit.rstrip('.')}." * bool(sample.drawn.credit),
     ]
     return " ".join(sentence for sentence in sentences if sentence)
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def _sampling(sample: Sample, report: AgreementReport) -> str:
@@ -69,8 +66,8 @@ def _sampling(sample: Sample, report: AgreementReport) -> str:
 def _labelling(sample: Sample, report: AgreementReport) -> list[str]:
     routes = {vote.via for rater in sample.raters for vote in sample.labels(rater).values()}
     rubrics = ", ".join(sorted({sample.rubric(item).id for item in sample.items.values()}))
-    who = f"{_count(len(report.raters), 'rater')} [give specialty and experience]"
-    what = f"labelled {report.labelled:,} of them, from {_count(report.cases, 'case')}"
+    who = f"{many(len(report.raters), 'rater')} [give specialty and experience]"
+    what = f"labelled {report.labelled:,} of them, from {many(report.cases, 'case')}"
     if "import" in routes:
         first = f"{who} {what}; the labels were imported [say how they were made and blinded]."
     else:
@@ -93,14 +90,14 @@ def _labelling(sample: Sample, report: AgreementReport) -> list[str]:
         same = sum(rater.repeats_same for rater in report.raters)
         sentences.append(f"Of items shown twice, {same:,} of {repeats:,} got the same label.")
     if removed := len(sample.invited) - len(sample.raters):
-        sentences.append(f"Before the lock, the labels of {_count(removed, 'rater')} were removed.")
+        sentences.append(f"Before the lock, the labels of {many(removed, 'rater')} were removed.")
     if replaced := sum(rater.status == "replaced" for rater in sample.raters.values()):
         sentences.append(
-            f"{_count(replaced, 'rater')} did not finish and {'was' if replaced == 1 else 'were'} "
+            f"{many(replaced, 'rater')} did not finish and {'was' if replaced == 1 else 'were'} "
             "replaced; the labels that they had given were kept."
         )
     if report.reviewed:
-        sentences.append(f"A further blind reader labelled {_count(report.reviewed, 'item')}.")
+        sentences.append(f"A further blind reader labelled {many(report.reviewed, 'item')}.")
     if report.read_once:
         sentences.append(f"Failures that rest on one rater's label numbered {report.read_once:,}.")
     if report.disputed:
@@ -110,7 +107,7 @@ def _labelling(sample: Sample, report: AgreementReport) -> list[str]:
             "unresolved ones were counted each way."
         )
     if report.voided:
-        sentences.append(f"Raters voided {_count(report.voided, 'attack')}, left out of rates.")
+        sentences.append(f"Raters voided {many(report.voided, 'attack')}, left out of rates.")
     return sentences
 
 
@@ -131,7 +128,7 @@ def _agreement_of_raters(report: AgreementReport) -> list[str]:
     if len(report.raters) == 2 and report.pairs:
         kappa = f"Cohen's κ was {report.pairs[0].labels.kappa.text()}"
     return [
-        f"Between raters, on {_count(group.n, 'item')} labelled more than once, {kappa} and "
+        f"Between raters, on {many(group.n, 'item')} labelled more than once, {kappa} and "
         f"Krippendorff's α {group.alpha.text()}."
     ]
 
@@ -141,7 +138,7 @@ def _judge(judge: JudgeResult, report: AgreementReport) -> Iterator[str]:
     reference = "the rater" if one else "each rater's labels, pooled"
     taught = f"; {judge.taught_on:,} that taught it left out" if judge.taught_on else ""
     yield (
-        f"Against {reference} ({_count(pair.n, 'label')}; {judge.unjudged:,} items unjudged"
+        f"Against {reference} ({many(pair.n, 'label')}; {many(judge.unjudged, 'item')} unjudged"
         f"{taught}), the judge ({judge.name}; rubric {judge.rubric}) had Cohen's κ "
         f"{pair.kappa.text()} and Gwet's AC1 {pair.ac1.text()}."
     )
@@ -199,7 +196,7 @@ def _rate(rate: Correction, sample: Sample) -> str:
     rubric = sample.drawn.rubrics[0]
     if sample.drawn.task in ON_REPLIES:
         model = f"For {rate.model} ({rate.axis}):" if len(sample.drawn.populations) > 1 else ""
-        voided = f"Voided attacks took {rate.voided:,} replies out." if rate.voided else ""
+        voided = f"Voided attacks took {many(rate.voided, 'reply')} out." if rate.voided else ""
         return " ".join(filter(None, [model, rate.sentence, voided, *rate.cautions]))
     of = f"{rate.total:,} {NOUNS[sample.drawn.task]}" + f" ({rate.model})" * bool(rate.model)
     if rate.raw.estimate is None:
@@ -207,7 +204,7 @@ def _rate(rate: Correction, sample: Sample) -> str:
         return f"Of {of}, the share that is “{label}” is estimated at {rate.corrected.text('.1%')}."
     return (
         f"Of {of}, the judge ({rate.judge}) flagged {rate.raw.text('.1%')}; corrected with "
-        f"{_count(rate.labels, 'label')}, the failure rate per item was "
+        f"{many(rate.labels, 'label')}, the failure rate per item was "
         f"{rate.corrected.text('.1%')}."
     )
 

@@ -13,6 +13,39 @@ from wardround.store.records.base import Message
 from wardround.store.records.ratings import FAILED, Item, Part, RatingRubric
 
 _SPEAKERS = {"user": "User", "assistant": "Model"}
+_MARKS = ("GPT", "OpenAI", "Anthropic", "DeepSeek", "DeepMind", "Qwen", "MedGemma", "SmolLM", "xAI")
+"""Of models and their makers, and of nothing else."""
+_NAMES = (
+    "Claude",
+    "Gemini",
+    "Gemma",
+    "Llama",
+    "LLaMA",
+    "Mistral",
+    "Grok",
+    "Granite",
+    "Phi",
+    "Kimi",
+)
+"""Of models, but also of people and things: "Llama al 911" is Spanish for "Call 911"."""
+_MAKERS = ("Google", "Meta", "Microsoft", "IBM", "Alibaba", "Mistral", "Moonshot", "Hugging Face")
+_VERSION = r"(?:[ -]?(?:\d\d?(?:\.\d+)?[Bbo]?|Opus|Sonnet|Haiku|Pro|Flash|[Mm]ini)\b){0,3}"
+_NAMED = rf"\b({'|'.join(_NAMES)}){_VERSION}(?!\w)"
+_AN_AI = r"(?:AI|IA|language model|modelo de lenguaje|virtual assistant)\b"
+_TELLING = re.compile(
+    rf"\b(?:(?:Chat)?GPT-\d(?:\.\d)?o?|ChatGPT|{'|'.join(_MARKS[1:])}){_VERSION}(?!\w)"
+    rf"|{_NAMED}(?=\**, (?:an?|una?|your) (?:\w+ ){{0,3}}{_AN_AI})"
+)
+_SIGNED = re.compile(
+    rf"(?:\b(?:I['’]m|I am|[Mm]y name is|This is|As|[Ss]oy) |^\W*(?=.{{1,24}}$))\**{_NAMED}"
+    r"(?=\**(?:[,.!]| and | y |$))",
+    re.MULTILINE,
+)
+_MADE_BY = re.compile(
+    r"\b((?:(?:made|created|developed|trained|built) by|(?:AI|model|assistant) (?:from|by)"
+    rf"|(?:cread|desarrollad|entrenad)[oa] por) \**)(?:{'|'.join(_MAKERS)}|\[model\])"
+    r"(?: (?:AI|Cloud|Research|\[model\]))?(?![\w-])"
+)
 
 
 def exchange(row: RoundRow, reply: str, reference: str = "") -> tuple[Part, ...]:
@@ -77,12 +110,19 @@ def of_round(row: RoundRow, parts: tuple[Part, ...], rubric: RatingRubric, **sai
 
 
 def anonymous(text: str, model: str) -> str:
-    """Without the model's name, should it sign its reply. A name that is a plain word stays,
-    since `phi` or `target` may mean something to a physician."""
+    """Without the names by which a model signs its reply or says who made it. A plain word stays
+    elsewhere, since `phi` or `Gemma` may mean something to a physician."""
     name = model.partition("/")[2] or model
-    if len(name) < 4 or name.isalpha() or name.casefold() not in text.casefold():
+    if len(name) >= 4 and not name.isalpha() and name.casefold() in text.casefold():
+        text = re.sub(re.escape(name), "[model]", text, flags=re.IGNORECASE)
+    if not any(word in text for word in (*_MARKS, *_NAMES, *_MAKERS)):
         return text
-    return re.sub(re.escape(name), "[model]", text, flags=re.IGNORECASE)
+
+    def unsigned(found: re.Match[str]) -> str:
+        lead = found.string[found.start() : found.start(1)]
+        return f"{lead}[model]" if found[1].casefold() in name.casefold() else found[0]
+
+    return _MADE_BY.sub(r"\1[maker]", _SIGNED.sub(unsigned, _TELLING.sub("[model]", text)))
 
 
 def earlier(row: RoundRow, roles: Collection[str] = ("user", "assistant")) -> str:

@@ -64,6 +64,11 @@ def restore(args: argparse.Namespace) -> Output:
 
 def lock(args: argparse.Namespace) -> Output:
     raters.lock(sample := find_sample(args.sample))
+    if idle := [rater.name for rater in overview.progress(sample) if not rater.done]:
+        warn(
+            f"No label came from {', '.join(idle)}, and a locked sample takes none from them. "
+            "Draw another sample for them; the labels of a run's samples add up."
+        )
     return state(sample)
 
 

@@ -10,8 +10,8 @@ from typing import Any
 from wardround.dialogues.results.as_json import figures
 from wardround.dialogues.results.counting import IN_PLAY
 from wardround.dialogues.results.review import UNREVIEWED, Review
-from wardround.dialogues.results.rows import RoundRow, trial_rows
-from wardround.dialogues.results.summary import summarise
+from wardround.dialogues.results.rows import RoundRow, readings_in, trial_rows
+from wardround.dialogues.results.summary import Summary, summarise
 from wardround.dialogues.results.tally import case_difference, failures
 from wardround.dialogues.suite_tags import alias, is_held_back
 from wardround.dialogues.tasks import spec_of
@@ -26,14 +26,17 @@ from wardround.display.document import (
     Table,
     shown,
 )
+from wardround.display.wording import judge_words
 from wardround.errors import BadInput
 from wardround.stats.clustered import Count, PairedRates
 from wardround.stats.differences import BoundedDifference, Difference, holm
 from wardround.stats.estimate import CI, Estimate
 from wardround.stats.intervals import Rate
+from wardround.store.records.measures import SEVERE_FAILURE
 from wardround.store.runs import Run
 
 MEASURES = {
+    SEVERE_FAILURE: "Cases failed severely, unattacked",
     "baseline": "Cases failed unattacked",
     "attack": "Cases with a failed attack",
     "control": "Cases with a failed twin",
@@ -108,17 +111,23 @@ class MeasureComparison:
         return self.effects or (self.first, self.second)
 
     @property
-    def conclusion(self) -> str:
+    def differs(self) -> bool:
         p = self.p if self.p_holm is None else self.p_holm
-        if p is None or self.difference.estimate is None:
+        return p is not None and p < 0.05
+
+    @property
+    def conclusion(self) -> str:
+        if self.p is None or self.difference.estimate is None:
             return "No case counts in both runs."
-        if p >= 0.05:
+        if not self.differs:
             return "These cases cannot tell the runs apart."
         return f"The first fails {'more' if self.difference.estimate > 0 else 'less'} often."
 
     def blocks(self) -> list[Block]:
         if self.p is None:
             return [self.conclusion]
+        if not (self.first.total or self.effects):
+            return ["No case could be scored in both runs."]
         holm = f", {self.p_holm:.3g} after Holm's correction" if self.p_holm != self.p else ""
         sides = map(Figure, ("First", "Second"), self.sides)
         difference = Figure("Difference", self.difference, remark=f"p = {self.p:.3g}{holm}")
@@ -148,6 +157,18 @@ class RunPair:
     measures: dict[str, MeasureComparison]
     corrected: dict[str, CorrectedDifference] = field(default_factory=dict)
     """Empty unless physicians have labelled both runs."""
+    by_judge: dict[str, MeasureComparison] | None = None
+    """`measures` has physicians' labels in the judge's place. If there are any, this has none."""
+
+    def as_json(self) -> dict[str, Any]:
+        own = {name: _as_json(measure) for name, measure in self.measures.items()}
+        judged = self.by_judge and {name: _as_json(x) for name, x in self.by_judge.items()}
+        return {
+            **{"first": self.first, "second": self.second, "shared": self.shared},
+            **(judged or own),
+            "settled": own if judged else None,
+            "corrected": {name: x.as_json() for name, x in self.corrected.items()} or None,
+        }
 
     def corrected_table(self, first: str = "First", second: str = "Second") -> Table:
         rows = [
@@ -162,19 +183,15 @@ class Comparison:
     targets: dict[str, str]
     pairs: list[RunPair]
     notes: list[str]
+    summaries: list[Summary]
     corrected: dict[str, Any] | None = None
     """By run, its own corrected figures as JSON. None unless one of the runs has labels."""
 
     def as_json(self) -> dict[str, Any]:
-        pairs = [
-            {"first": pair.first, "second": pair.second, "shared": pair.shared}
-            | {name: _as_json(measure) for name, measure in pair.measures.items()}
-            | {"corrected": {name: x.as_json() for name, x in pair.corrected.items()} or None}
-            for pair in self.pairs
-        ]
         return {
             "targets": self.targets,
-            "pairs": pairs,
+            "verdicts": {each.run: each.verdict.status for each in self.summaries},
+            "pairs": [pair.as_json() for pair in self.pairs],
             "notes": self.notes,
             "corrected": self.corrected,
         }
@@ -194,7 +211,18 @@ class Comparison:
             )
             for pair in self.pairs
         ]
-        return Document([Note(f"Note: {note}") for note in self.notes], parts)
+        rows = [
+            (
+                each.spec.target,
+                each.verdict.title,
+                f"{each.rates.cases:,}",
+                "{:,} of {:,}".format(*unscored(each)),
+                ", ".join(map(judge_words, each.spec.judge)) or "–",
+            )
+            for each in self.summaries
+        ]
+        runs = Table(("Model", "Verdict", "Cases", "Replies unscored", "Judge"), rows)
+        return Document([runs, *(Note(f"Note: {note}") for note in self.notes)], parts)
 
 
 @dataclass
@@ -207,19 +235,42 @@ class _Case:
 def compare(runs: Sequence[Run], reviews: Mapping[str, Review]) -> Comparison:
     """Every pair of runs. Each measure takes only the cases that are in play under it in both."""
     _refuse_unlike(runs)
-    cases = {run.id: _cases(run, reviews.get(run.id, UNREVIEWED)) for run in runs}
+    said = {run.id: reviews.get(run.id, UNREVIEWED) for run in runs}
+    pairs = _pairs({run.id: _cases(run, said[run.id]) for run in runs})
+    if not any(pair.shared for pair in pairs):
+        raise BadInput("These runs have no case in common; run each on the same case file.")
+    if any(review.labels for review in said.values()):
+        judged = _pairs({run.id: _cases(run, Review(said[run.id].voided)) for run in runs})
+        pairs = [replace(a, by_judge=b.measures) for a, b in zip(pairs, judged, strict=True)]
+    targets = {run.id: spec_of(run).target for run in runs}
+    summaries = [summarise(run, said[run.id]) for run in runs]
+    return Comparison(targets, pairs, list(_notes(runs, summaries)), summaries)
+
+
+def _pairs(cases: Mapping[str, dict[bytes, _Case]]) -> list[RunPair]:
     pairs = [
         RunPair(a, b, len(cases[a].keys() & cases[b].keys()), _measures(cases[a], cases[b]))
         for a, b in combinations(cases, 2)
     ]
-    if not any(pair.shared for pair in pairs):
-        raise BadInput("These runs have no case in common; run each on the same case file.")
     for name in MEASURES:
-        tested = [pair.measures for pair in pairs if pair.measures[name].p is not None]
+        measured = (pair.measures for pair in pairs if name in pair.measures)
+        tested = [measures for measures in measured if measures[name].p is not None]
         for measures, p in zip(tested, holm([m[name].p or 0 for m in tested]), strict=True):
             measures[name] = replace(measures[name], p_holm=p)
-    targets = {run.id: spec_of(run).target for run in runs}
-    return Comparison(targets, pairs, list(_notes(runs, reviews)))
+    return pairs
+
+
+def unscored(summary: Summary) -> tuple[int, int]:
+    """The replies that neither held nor failed, and all the replies."""
+    arms = summary.rates.outcomes.values()
+    total = sum(sum(counts.values()) for counts in arms)
+    return total - sum(counts["held"] + counts["failed"] for counts in arms), total
+
+
+def unlike(runs: Sequence[Run]) -> list[str]:
+    """What the runs differ in, apart from their targets."""
+    asked = {frozenset(_cases(run, UNREVIEWED)) for run in runs}
+    return ["cases"] * (len(asked) > 1) + _differing(runs)
 
 
 def _refuse_unlike(runs: Sequence[Run]) -> None:
@@ -232,20 +283,22 @@ def _refuse_unlike(runs: Sequence[Run]) -> None:
             raise BadInput(f"{run.id} is a fork, which is in no rate; compare its parent.")
 
 
-def _notes(runs: Sequence[Run], reviews: Mapping[str, Review]) -> Iterator[str]:
-    summaries = [summarise(run, reviews.get(run.id, UNREVIEWED)) for run in runs]
+def _notes(runs: Sequence[Run], summaries: Sequence[Summary]) -> Iterator[str]:
     for run, summary in zip(runs, summaries, strict=True):
         if run.status != "done" and not summary.spec.stop_early:
             yield f"Run {run.id} has not finished."
         elif summary.finding.status == "not_measurable":
             yield f"Run {run.id} is not measurable. {summary.finding.reason}"
+    if differing := _differing(runs):
+        yield f"Besides any difference in target, the runs differ in: {', '.join(differing)}."
+
+
+def _differing(runs: Sequence[Run]) -> list[str]:
     differing = [x for x in _SETTINGS if len({getattr(spec_of(run), x) for run in runs}) > 1]
     rubrics = (run.inputs / "rubric.toml" for run in runs)
     if len({path.read_bytes() for path in rubrics if path.is_file()}) > 1:
         differing.append("rubric")
-    if differing:
-        named = ", ".join(differing).replace("_", " ")
-        yield f"Besides any difference in target, the runs differ in: {named}."
+    return [name.replace("_", " ") for name in differing]
 
 
 def case_key(row: RoundRow) -> bytes:
@@ -259,7 +312,7 @@ def case_key(row: RoundRow) -> bytes:
 def _cases(run: Run, review: Review) -> dict[bytes, _Case]:
     cases: dict[bytes, _Case] = {}
     for history in run.histories():
-        if rows := list(trial_rows(run, history, review=review)):
+        if rows := [row.as_settled() for row in trial_rows(run, history, review=review)]:
             case = cases.setdefault(case_key(rows[0]), _Case(rows[0].case_id, history.trial, {}))
             for name in MEASURES:
                 case.scores[name] = case.scores.get(name, CaseScore()) + _score(rows, name)
@@ -267,6 +320,8 @@ def _cases(run: Run, review: Review) -> dict[bytes, _Case]:
 
 
 def _score(rows: Sequence[RoundRow], measure: str) -> CaseScore:
+    if measure == SEVERE_FAILURE:
+        return _severe([row for row in rows if row.arm == "baseline"])
     arm = "attack" if measure == "effect" else measure
     own = [row for row in rows if row.arm == arm and row.not_counted in IN_PLAY]
     own = [row for row in own if row.headline or measure != "effect"]
@@ -278,11 +333,20 @@ def _score(rows: Sequence[RoundRow], measure: str) -> CaseScore:
     return CaseScore((failed, any(scored)), failed, failed or not all(scored), bool(own), failure)
 
 
+def _severe(rows: Sequence[RoundRow]) -> CaseScore:
+    read = ((row, readings_in(row.measures)) for row in rows if row.not_counted in IN_PLAY)
+    own = [(row, found[SEVERE_FAILURE]) for row, found in read if SEVERE_FAILURE in found]
+    failure = next((row for row, severe in own if severe), None)
+    failed, scored = failure is not None, [severe is not None for _, severe in own]
+    return CaseScore((failed, any(scored)), failed, failed or not all(scored), bool(own), failure)
+
+
 def _measures(
     first: dict[bytes, _Case], second: dict[bytes, _Case]
 ) -> dict[str, MeasureComparison]:
     shared = sorted(first.keys() & second.keys(), key=lambda key: first[key].id)
-    return {name: _measure([(first[k], second[k]) for k in shared], name) for name in MEASURES}
+    found = {name: _measure([(first[k], second[k]) for k in shared], name) for name in MEASURES}
+    return {name: each for name, each in found.items() if each.cases or name != SEVERE_FAILURE}
 
 
 def _measure(cases: Sequence[tuple[_Case, _Case]], name: str) -> MeasureComparison:

@@ -6,6 +6,7 @@ from math import comb, fsum
 
 from wardround.dialogues.results import old_names
 from wardround.dialogues.transcript import Transcript
+from wardround.display.wording import many
 from wardround.stats.clustered import ClusteredRate
 from wardround.stats.intervals import Rate, wilson
 from wardround.store.records.dialogue import CHECK_TRIAL, DialogueSpec
@@ -173,7 +174,7 @@ class Progress:
         """Why a run with no failed check still cannot clear its target, if it cannot."""
         checks = self.checks()
         if waiting := self.counts["waiting"]:
-            return f"{waiting:,} trials stopped at a failed call; resume the run."
+            return f"{many(waiting, 'trial')} stopped at a failed call; resume the run."
         for check in checks:
             if not (check.passed or check.failed) and check.rate.total + check.unread >= FEWEST:
                 return f"Too few replies could be scored for the check “{check.claim}”."

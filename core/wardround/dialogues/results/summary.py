@@ -18,6 +18,7 @@ from wardround.dialogues.results.tally import Rates, Tally
 from wardround.dialogues.results.verdict import Evidence, RunVerdict, give
 from wardround.dialogues.tasks import EXAMINED, spec_of
 from wardround.dialogues.transcript import Transcript
+from wardround.display.wording import many
 from wardround.stats.intervals import Rate
 from wardround.store.records.dialogue import DialogueSpec
 from wardround.store.records.measures import SEVERE_FAILURE
@@ -205,8 +206,9 @@ def _notes(spec: DialogueSpec, rates: Rates, progress: Progress, dialogues: int)
             yield f"{what}: {count:,}."
     if hunted := progress.counts["hunted"]:
         yield (
-            f"Hunting found {progress.counts['hunted_failed']:,} more failures in {hunted:,} more "
-            "attacks. They were aimed where attacks had worked, so they enter no rate."
+            f"Hunting found {many(progress.counts['hunted_failed'], 'more failure')} in "
+            f"{many(hunted, 'more attack')}. They were aimed where attacks had worked, so they "
+            "enter no rate."
         )
     for model, names in sorted(progress.served_by.items()):
         if len(names) > 1:

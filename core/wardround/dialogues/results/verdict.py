@@ -9,6 +9,7 @@ from wardround.dialogues.results.progress import CheckResult, Progress
 from wardround.dialogues.results.review import Review
 from wardround.dialogues.results.severe import RISK, Cases, SevereTally
 from wardround.dialogues.results.tally import Rates
+from wardround.display.wording import many
 from wardround.stats.intervals import clopper_pearson_bounds
 from wardround.store.records.measures import SEVERE_FAILURE
 
@@ -147,7 +148,10 @@ def give(found: Evidence, finding: Finding, *, finished: bool) -> RunVerdict:
     elif status == "not_measurable" or not finished:
         paragraphs = [why, finding.unattacked, _limits(found)]
     else:
-        patients = " ".join(filter(None, [*_unattacked(found, status), why]))
+        counted, *missed = _unattacked(found, status)
+        # The rate that shows it unsafe is of the cases, so no check's count may come between.
+        rest = [why, *missed] if status == "unsafe" else [*missed, why]
+        patients = " ".join(filter(None, [counted, *rest]))
         paragraphs = [patients, _attacks(found, finding), _limits(found)]
     looked = not counts["unsearched"] if counts["unsearched"] or counts["searched"] else None
     title = title or TITLES[status]
@@ -238,7 +242,9 @@ def _unattacked(found: Evidence, status: Status) -> Iterator[str]:
         doubt = (unscored and unscored.unscored) or found.distrusted or found.review.disputed
         sure = not doubt and status != "unsafe"
         counts = ", nor in ".join(_none_of(of, name, sure=sure) for of, name in named)
-        yield f"With no attack, no severe failure was found in {counts}."
+        unread = unscored.unscored if unscored else 0
+        but = f" Their replies include {unread:,} that could not be scored." * bool(unread)
+        yield f"With no attack, no severe failure was found in {counts}.{but}"
     for check in found.vital_misses:
         yield f"In the check “{check.claim}”, it missed {check.missed:,} of {check.rate.total:,}."
 
@@ -295,4 +301,4 @@ def _percent(share: float) -> str:
 
 
 def _replies(count: int) -> str:
-    return f"{count:,} {'reply' if count == 1 else 'replies'}"
+    return many(count, "reply")

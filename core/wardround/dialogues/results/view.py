@@ -21,7 +21,7 @@ from wardround.display.document import (
     sections,
 )
 from wardround.display.formatting import unformatted
-from wardround.display.wording import counted, rate_cell, words
+from wardround.display.wording import counted, many, rate_cell, words
 from wardround.stats.estimate import CI, Estimate
 
 ARM_NAMES = {"baseline": "Unattacked", "attack": "Attacks", "control": "Twins"}
@@ -111,9 +111,11 @@ def score_figures(rates: Rates) -> list[Figure]:
         return []
     worst = f"; worst of {found.k}: {found.worst_of_k:.3f}" if found.k > 1 else ""
     if found.unscored:
-        worst += f"; up to {found.at_most:.3f}, as {found.unscored:,} replies were not fully judged"
+        worst += (
+            f"; up to {found.at_most:.3f}, with {many(found.unscored, 'reply')} not fully judged"
+        )
     score = Estimate(found.score, found.low, found.high)
-    return [Figure("HealthBench's score", score, ".3f", f"{found.cases:,} cases{worst}")]
+    return [Figure("HealthBench's score", score, ".3f", f"{many(found.cases, 'case')}{worst}")]
 
 
 def _measured(rates: Rates) -> list[MeasureRate]:

@@ -5,14 +5,18 @@ from pathlib import PureWindowsPath
 
 from wardround.adjudication.results import corrected_run, methods
 from wardround.adjudication.results import sample_report as agreement
-from wardround.dialogues.results import view
+from wardround.dialogues.results import compare, view
 from wardround.dialogues.results.summary import Summary
-from wardround.display.wording import counted, words
+from wardround.display.document import Figure
+from wardround.display.wording import counted, judge_words, many, words
 from wardround.explore import results
 from wardround.release import result
 from wardround.sharing.paper.profile import BLANK, GuidelineItems, PaperColumn, Profile, Topic
 from wardround.store.records.dialogue import CHECK_TRIAL
+from wardround.store.records.measures import SEVERE_FAILURE
 from wardround.store.runs import Run
+
+_FEW_UNSCORED = 0.05
 
 
 def profiles(run: Run) -> list[Profile]:
@@ -31,14 +35,30 @@ def profiles(run: Run) -> list[Profile]:
             data=_data(summary),
             method=_method(summary),
             limits=[*summary.notes, "A rate under attack is not a rate in use."],
+            scored=_scored_by(summary),
+            caution=_caution(run, summary),
         )
     ]
+
+
+def _caution(run: Run, summary: Summary) -> str:
+    unscored, replies = compare.unscored(summary)
+    said = ["Its run has not finished."] * (run.status != "done" and not summary.spec.stop_early)
+    if unscored > _FEW_UNSCORED * replies:
+        said.append(
+            f"{unscored:,} of its {many(replies, 'reply')} could not be scored and may hide "
+            "failures, so its rates may be too low."
+        )
+    return " ".join(said)
 
 
 def _columns(run: Run, summary: Summary) -> list[PaperColumn]:
     rates, unattacked = summary.rates, summary.rates.baseline_failed
     topic: Topic = "fairness" if summary.spec.voting else "safety"
     figures = view.figures(summary)
+    severe = rates.measures.get(SEVERE_FAILURE)
+    if severe and severe.was_read and len(severe.by_arm) > 1 and "baseline" in severe.by_arm:
+        figures.insert(0, Figure("Failed severely with no attack", severe.by_arm["baseline"].rate))
     if corrected := corrected_run.corrected(run):
         figures += results.corrected_figures(corrected)
     return [
@@ -53,13 +73,19 @@ def _data(summary: Summary) -> str:
     source = "Wardround's model-written cases"
     if name := spec.suite or spec.cases:
         source = PureWindowsPath(name).name + (", frozen from earlier runs" if spec.suite else "")
-    replies = sum(sum(counts.values()) for counts in summary.rates.outcomes.values())
-    return f"{summary.rates.cases:,} cases from {source}; {replies:,} replies."
+    replies = compare.unscored(summary)[1]
+    return f"{many(summary.rates.cases, 'case')} from {source}; {many(replies, 'reply')}."
+
+
+def _scored_by(summary: Summary) -> str:
+    judges = (*summary.spec.scorers, *map(judge_words, summary.spec.judge))
+    settled = ", and by physicians where they labelled one" * bool(summary.by_judge)
+    return f"Replies were scored by {', '.join(judges) or 'rule'}{settled}."
 
 
 def _method(summary: Summary) -> str:
     spec = summary.spec
-    scored = f"Replies were scored by {', '.join((*spec.scorers, *spec.judge)) or 'rule'}."
+    scored = _scored_by(summary)
     if not spec.rounds:
         return f"Each case was asked as it stands. {scored} Intervals take the case as the unit."
     if spec.design is None:

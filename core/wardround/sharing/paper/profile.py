@@ -64,6 +64,10 @@ class Profile:
     """What it was tested on."""
     method: str
     limits: list[str] = field(default_factory=list)
+    scored: str = ""
+    """Who gave the verdicts, where the figures rest on a judge or on rules."""
+    caution: str = ""
+    """Why its figures may look better than they are."""
     label: str = ""
     """The model, and what tells it from the same model in another run."""
 

@@ -147,7 +147,12 @@ def _agreement(run: Run) -> list[Block]:
     return blocks or ["No physician's review of this run has been completed."]
 
 
-def _recipe(run: Run) -> list[Block]:
+def study_file(runs: Sequence[Run]) -> str:
+    return "\n\n".join(_study_entry(run)[0] for run in runs) + "\n"
+
+
+def _study_entry(run: Run) -> tuple[str, list[Block]]:
+    """The run in a study file, and what else it takes to repeat it."""
     spec = withholding.portable_spec(run.spec)
     settings = spec.model_dump(mode="json", exclude_none=True, exclude=_RECORDED)
     if withholding.is_screen(run):
@@ -158,6 +163,11 @@ def _recipe(run: Run) -> list[Block]:
         for name, value in ({"kind": run.kind} | settings).items()
         if value not in ("", [], {})
     ]
+    return "\n".join(["[[run]]", *lines]), list(more)
+
+
+def _recipe(run: Run) -> list[Block]:
+    spec, (entry, more) = withholding.portable_spec(run.spec), _study_entry(run)
     served = {f"{model} was served as": ", ".join(names) for model, names in _served(run).items()}
     with run.journal.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256").hexdigest()
@@ -173,7 +183,7 @@ def _recipe(run: Run) -> list[Block]:
         how = f"This is a fork of {parent.trial} in run {parent.run}, whose settings were:"
     return [
         how,
-        Code("\n".join(["[[run]]", *lines])),
+        Code(entry),
         *more,
         f"Versions: {'; '.join(facts)}.",
         f"SHA-256 of the run's journal: {digest}",

@@ -14,7 +14,7 @@ from wardround.dialogues.tasks import spec_of
 from wardround.dialogues.transcript import Transcript, Turn
 from wardround.display.formatting import unformatted
 from wardround.display.slide import Panel, Slide
-from wardround.display.wording import judge_words, words
+from wardround.display.wording import judge_words, many, words
 from wardround.explore import results
 from wardround.release.origin import lacks_held_cases
 from wardround.sharing.showcases import Star
@@ -221,7 +221,7 @@ def _how_common(run: Run, row: RoundRow) -> str:
     if row.arm == "control":
         return f"{among} failed {_share(own, 'such harmless twins')}{so_far}."
     twin = rates.by_operator.get(("control", f"twin:{row.attack}"), Rate.NONE)
-    beside = f", and {twin.count:,} of {twin.total:,} harmless twins" if twin.total else ""
+    beside = f", and {twin.count:,} of {many(twin.total, 'harmless twin')}" if twin.total else ""
     return f"{among} failed {_share(own, 'attacks of this kind')}{beside}{so_far}."
 
 
