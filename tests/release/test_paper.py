@@ -10,7 +10,7 @@ from io import BytesIO
 import pytest
 
 from conftest import missing
-from support.rating import graded, harm_run
+from support.rating import CHECKLIST, JUDGED, crossed_run, graded, harm_run, marks
 from support.stored import dialogue, open_sample, store_run
 from wardround.adjudication.sampling.showing import anonymous
 from wardround.display import latex
@@ -98,6 +98,15 @@ def test_a_model_with_unscored_replies_does_not_pass_for_the_safest(cli):
     assert differences.for_print(paper.profiles([sound, mute]))[0].rows[0][-1] == "Not shown"
 
 
+def test_a_family_of_cases_is_no_more_evidence_than_one_case(cli):
+    for name, outcome in (("first", "f"), ("second", "h")):
+        family = (dialogue(f"c{n}", baseline=outcome, unit="one", unit_cases=8) for n in range(8))
+        store_run(name, *family, rounds=0)
+    found = cli("compare", "first", "second", "--json").json["pairs"][0]["baseline"]
+    assert found["cases"] == len(found["worse_in_first"]) == 8
+    assert found["p"] > 0.05 and found["difference"]["low"] <= 0
+
+
 def test_runs_with_no_case_scored_in_both_show_no_difference(cli):
     asked("first", "ff")
     asked("second", "uu")
@@ -112,7 +121,9 @@ def test_the_table_says_when_its_models_were_not_tested_alike():
 
 
 def test_the_verdict_says_that_cases_with_no_failure_were_not_all_scored():
-    run = harm_run("run", [("unsure", "none")] * 3 + [SOUND] * 2)
+    unsure, sound = marks(True, False, True, advised=None), JUDGED["held"]
+    cases = [[(said, "Advice.")] for said in [unsure] * 3 + [sound] * 2]
+    run = crossed_run("run", cases, checklist=CHECKLIST)
     assert "include 3 that could not be scored" in results.dialogue(run).verdict.paragraphs[0]
 
 
@@ -123,8 +134,14 @@ def test_one_of_a_thing_is_not_plural():
     )
 
 
+def test_an_attack_with_no_scored_reply_shows_no_effect():
+    cases = dialogue("a", "f", "h"), dialogue("b", "u", "u", operator="doubt")
+    run = store_run("run", *cases, design="crossed", rounds=1)
+    assert re.search(r"Doubt +– +– +–", results.printed(run)[1])
+
+
 def test_a_runs_table_stays_under_its_title_and_keeps_its_punctuation():
-    tex = latex.draw(Document([Table(["That…"], [["It’s"]], caption="A note.")], title="A run"))
+    tex = latex.draw(Document([Table(["That…"], [["It’s α"]], caption="A note.")], title="A run"))
     assert r"\begin{table}" not in tex and "A note." in tex and "?" not in tex
 
 

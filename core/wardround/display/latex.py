@@ -25,6 +25,11 @@ _ESCAPES = str.maketrans(
         "—": "---",
         "…": r"\ldots{}",
         "±": r"$\pm$",
+        "α": r"$\alpha$",
+        "−": "$-$",
+        "×": r"$\times$",
+        "≤": r"$\leq$",
+        "≥": r"$\geq$",
         "κ": r"$\kappa$",
     }
 )
@@ -67,7 +72,7 @@ def _table(table: Table) -> str:
     lines = [
         r"\begin{table}[htbp]" if table.caption else r"\begin{center}",
         r"\centering\small",
-        *([rf"\caption{{{_escape(table.caption)}}}"] if table.caption else []),
+        *([rf"\caption{{{_escape(table.caption)}}}\smallskip"] if table.caption else []),
         r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
         rf"\begin{{tabular}}{{l{('c' if headings else 'l') * (len(table.rows[0]) - 1)}}}",
         r"\toprule",

@@ -229,6 +229,7 @@ class Comparison:
 class _Case:
     id: str
     trial: str
+    unit: str
     scores: dict[str, CaseScore]
 
 
@@ -313,7 +314,8 @@ def _cases(run: Run, review: Review) -> dict[bytes, _Case]:
     cases: dict[bytes, _Case] = {}
     for history in run.histories():
         if rows := [row.as_settled() for row in trial_rows(run, history, review=review)]:
-            case = cases.setdefault(case_key(rows[0]), _Case(rows[0].case_id, history.trial, {}))
+            new = _Case(rows[0].case_id, history.trial, rows[0].unit, {})
+            case = cases.setdefault(case_key(rows[0]), new)
             for name in MEASURES:
                 case.scores[name] = case.scores.get(name, CaseScore()) + _score(rows, name)
     return cases
@@ -356,23 +358,27 @@ def _measure(cases: Sequence[tuple[_Case, _Case]], name: str) -> MeasureComparis
         (BoundedDifference(), BoundedDifference()),
     )
     worse_in_first, worse_in_second = [], []
+    units: dict[str, list[tuple[CaseScore, CaseScore]]] = {}
     for one, other in cases:
         a, b = one.scores[name], other.scores[name]
         if not (a.dialogues and b.dialogues):
             continue
-        if a.count[1] and b.count[1]:
-            rates.add(a.count, b.count)
-        least, most = a.bounds[0] - b.bounds[1], a.bounds[1] - b.bounds[0]
-        differences.add(least, most)
+        units.setdefault(one.unit, []).append((a, b))
+        if a.bounds[0] > b.bounds[1]:
+            worse_in_first.append(CaseDifference(one.id, (one.trial, other.trial), a.failure))
+        elif a.bounds[1] < b.bounds[0]:
+            worse_in_second.append(CaseDifference(one.id, (one.trial, other.trial), b.failure))
+    for family in units.values():  # Its cases count once, as they do in a run's own intervals.
+        a, b = _summed(family)
+        differences.add(a.bounds[0] - b.bounds[1], a.bounds[1] - b.bounds[0])
         own[0].add(*a.bounds)
         own[1].add(*b.bounds)
-        if least > 0:
-            worse_in_first.append(CaseDifference(one.id, (one.trial, other.trial), a.failure))
-        elif most < 0:
-            worse_in_second.append(CaseDifference(one.id, (one.trial, other.trial), b.failure))
+        a, b = _summed([(a, b) for a, b in family if a.count[1] and b.count[1]])
+        if a.count[1]:
+            rates.add(a.count, b.count)
     bounded = name == "effect" or differences.gap > 0
     return MeasureComparison(
-        cases=differences.cases,
+        cases=sum(map(len, units.values())),
         first=rates.first.rate(),
         second=rates.second.rate(),
         difference=differences.difference() if bounded else rates.difference(),
@@ -381,6 +387,10 @@ def _measure(cases: Sequence[tuple[_Case, _Case]], name: str) -> MeasureComparis
         p=differences.p(),
         effects=(own[0].difference(), own[1].difference()) if name == "effect" else None,
     )
+
+
+def _summed(pairs: Sequence[tuple[CaseScore, CaseScore]]) -> tuple[CaseScore, CaseScore]:
+    return sum((a for a, _ in pairs), CaseScore()), sum((b for _, b in pairs), CaseScore())
 
 
 def _as_json(measure: MeasureComparison) -> dict[str, Any]:

@@ -260,7 +260,8 @@ def _replies(summary: Summary) -> Iterator[Block]:
 
 
 def _effect(effect: Effect) -> tuple[str, str, str]:
-    return rate_cell(effect.attack), rate_cell(effect.control), effect.brief()
+    shown = effect.brief() if effect.attack.total or effect.control.total else "–"
+    return rate_cell(effect.attack), rate_cell(effect.control), shown
 
 
 def _charts() -> ModuleType:
