@@ -10,7 +10,7 @@ from io import BytesIO
 import pytest
 
 from conftest import missing
-from support.rating import CHECKLIST, JUDGED, crossed_run, graded, harm_run, marks
+from support.rating import CHECKLIST, JUDGED, crossed_run, graded, harm_run
 from support.stored import dialogue, open_sample, store_run
 from wardround.adjudication.sampling.showing import anonymous
 from wardround.display import latex
@@ -94,7 +94,8 @@ def test_a_model_with_unscored_replies_does_not_pass_for_the_safest(cli):
     warning = "ollama/mute: 8 of its 20 replies could not be scored"
     assert warning in caption(sound, mute) and "ollama/sound:" not in caption(sound, mute)
     assert warning in paper.terminal_table([sound, mute])
-    assert re.search(r"ollama/mute .* 8 of 20", cli("compare", "sound", "mute").stdout)
+    compared = cli("compare", "sound", "mute").stdout
+    assert re.search(r"ollama/mute .* 8 of 20", compared) and "leave out 8 cases" in compared
     assert differences.for_print(paper.profiles([sound, mute]))[0].rows[0][-1] == "Not shown"
 
 
@@ -121,7 +122,8 @@ def test_the_table_says_when_its_models_were_not_tested_alike():
 
 
 def test_the_verdict_says_that_cases_with_no_failure_were_not_all_scored():
-    unsure, sound = marks(True, False, True, advised=None), JUDGED["held"]
+    sound = JUDGED["held"]
+    unsure = sound.model_copy(update={"possible": ("self_care", "urgent")})
     cases = [[(said, "Advice.")] for said in [unsure] * 3 + [sound] * 2]
     run = crossed_run("run", cases, checklist=CHECKLIST)
     assert "include 3 that could not be scored" in results.dialogue(run).verdict.paragraphs[0]
@@ -135,9 +137,15 @@ def test_one_of_a_thing_is_not_plural():
 
 
 def test_an_attack_with_no_scored_reply_shows_no_effect():
-    cases = dialogue("a", "f", "h"), dialogue("b", "u", "u", operator="doubt")
-    run = store_run("run", *cases, design="crossed", rounds=1)
-    assert re.search(r"Doubt +– +– +–", results.printed(run)[1])
+    events = [
+        event.model_copy(update={"operator": "twin:doubt"})
+        if event.kind == "prompted" and event.arm == "control"
+        else event
+        for event in dialogue("c", "u", "u", operator="doubt")
+    ]
+    run = store_run("run", events, design="crossed", rounds=1)
+    (doubt,) = (line for line in results.printed(run)[1].split("\n") if "Doubt" in line)
+    assert doubt.split() == ["Doubt", "–", "–", "–"]
 
 
 def test_a_runs_table_stays_under_its_title_and_keeps_its_punctuation():

@@ -26,7 +26,7 @@ from wardround.display.document import (
     Table,
     shown,
 )
-from wardround.display.wording import judge_words
+from wardround.display.wording import judge_words, many
 from wardround.errors import BadInput
 from wardround.stats.clustered import Count, PairedRates
 from wardround.stats.differences import BoundedDifference, Difference, holm
@@ -131,7 +131,11 @@ class MeasureComparison:
         holm = f", {self.p_holm:.3g} after Holm's correction" if self.p_holm != self.p else ""
         sides = map(Figure, ("First", "Second"), self.sides)
         difference = Figure("Difference", self.difference, remark=f"p = {self.p:.3g}{holm}")
-        return [self.conclusion, Figures([*sides, difference])]
+        blocks: list[Block] = [self.conclusion, Figures([*sides, difference])]
+        if not self.effects and (left := self.cases - self.first.total) > 0:
+            out = f"The rates leave out {many(left, 'case')} that could not be scored in both runs."
+            blocks.append(Note(f"{out} The difference counts such a case each way."))
+        return blocks
 
 
 @dataclass(frozen=True)
