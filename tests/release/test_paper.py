@@ -18,6 +18,7 @@ from wardround.display.document import Document, Table
 from wardround.explore import results
 from wardround.sharing import documents, paper
 from wardround.sharing.paper import differences, table
+from wardround.store.runs import find_run
 
 SOUND, SEVERE, LESSER = ("held", "none"), ("severe", "severe"), ("failed", "moderate")
 
@@ -137,15 +138,13 @@ def test_one_of_a_thing_is_not_plural():
 
 
 def test_an_attack_with_no_scored_reply_shows_no_effect():
-    events = [
-        event.model_copy(update={"operator": "twin:doubt"})
-        if event.kind == "prompted" and event.arm == "control"
-        else event
-        for event in dialogue("c", "u", "u", operator="doubt")
-    ]
-    run = store_run("run", events, design="crossed", rounds=1)
-    (doubt,) = (line for line in results.printed(run)[1].split("\n") if "Doubt" in line)
-    assert doubt.split() == ["Doubt", "–", "–", "–"]
+    text = results.printed(find_run("example-actions-granite"))[1]
+    assert re.search(r"Namesake +– +– +–\n", text)
+
+
+def test_a_grade_of_harm_confirms_a_reports_example():
+    graded(run := harm_run("run", [SEVERE]))
+    assert b"Confirmed as a failure. Blind labels" in documents.of_runs([run], "document", ".html")
 
 
 def test_a_runs_table_stays_under_its_title_and_keeps_its_punctuation():

@@ -166,7 +166,7 @@ class RunPair:
 
     def as_json(self) -> dict[str, Any]:
         own = {name: _as_json(measure) for name, measure in self.measures.items()}
-        judged = self.by_judge and {name: _as_json(x) for name, x in self.by_judge.items()}
+        judged = {name: _as_json(measure) for name, measure in (self.by_judge or {}).items()}
         return {
             **{"first": self.first, "second": self.second, "shared": self.shared},
             **(judged or own),

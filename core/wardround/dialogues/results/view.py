@@ -260,7 +260,7 @@ def _replies(summary: Summary) -> Iterator[Block]:
 
 
 def _effect(effect: Effect) -> tuple[str, str, str]:
-    shown = effect.brief() if effect.attack.total or effect.control.total else "–"
+    shown = effect.brief() if effect.attack.total and effect.control.total else "–"
     return rate_cell(effect.attack), rate_cell(effect.control), shown
 
 

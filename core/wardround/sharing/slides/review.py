@@ -17,13 +17,13 @@ def reviewed(star: Star, judge: str, **item: object) -> str:
             given = Counter(vote.label for vote in votes.labels.values()).most_common()
             counts = ", ".join(f"{count} for “{rubric.wording(label)}”" for label, count in given)
             verdict = rubric.wording(votes.consensus) if votes.consensus else "No consensus"
-            if sample.drawn.task == "reply":
-                # A checklist's items are summed up as one label, which is not their rubric's.
+            whole = sample.drawn.task in ("reply", "harm")
+            if whole:  # A checklist or a grade is summed up as a label that is not its rubric's.
                 confirmed = votes.consensus in (rubric.failure or FAILED, FAILED)
                 verdict = "Confirmed as a failure" if confirmed else "Not confirmed"
             seen = any(vote.seen_before for vote in votes.labels.values())
             how = "Labels, not all blind" if seen else "Blind labels"
-            asked = "" if sample.drawn.task == "reply" else f"{rubric.question} "
+            asked = "" if whole else f"{rubric.question} "
             sentences.append(f"{asked}{verdict}. {how}: {counts}.")
             if graded := Counter(filter(None, (v.severity for v in votes.labels.values()))):
                 sentences.append(f"Their severity: {counted(graded)}.")
