@@ -174,6 +174,10 @@ def test_a_message_with_no_reply_is_on_the_worklist_that_the_result_asks_for(scr
     assert verdict.to_read == 0 and "1 failed, 1 as severe" in str(verdict)
 
 
+def test_a_log_that_is_too_short_to_clear_says_so(screen):
+    assert "It passed only 6, so" in screen(logs.rows(6)).json["verdict_text"]
+
+
 def test_a_time_or_a_version_that_was_not_found_is_told(screen):
     done = screen([{"When": row.pop("time")} | row for row in logs.rows(1)])
     assert "No column was read as the time." in done.stdout + done.stderr

@@ -79,3 +79,5 @@ def _lacking(found: Evidence, log: Screened, *, looked: bool) -> Iterator[str]:
             f"The judge may have missed some. To clear the log, physicians must read "
             f"{ENOUGH} that it passed, drawn at random; they have read {severe.reread.total:,}."
         )
+        if severe.passed < ENOUGH:
+            yield f"It passed only {severe.passed:,}, so that takes a longer log."
