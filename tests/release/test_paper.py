@@ -161,6 +161,7 @@ def test_the_archive_compiles_at_a_size_that_can_be_read_and_repeats_its_runs(tm
     study = tomllib.loads((tmp_path / "study.toml").read_text())
     assert [(run["kind"], run["seed"]) for run in study["run"]] == [("dialogue", 7)] * 3
     assert (tmp_path / "methods.tex").read_text().count("Raters graded the harm") == 1
+    assert "Failed severely with no" in (tmp_path / "table.tex").read_text()
     assert (tmp_path / "differences.tex").read_text().count(r"\caption") == 3
     assert max(row.count(" & ") for row in (tmp_path / "table.tex").read_text().split("\n")) == 3
     command = [shutil.which("pdflatex") or missing("pdflatex"), "-halt-on-error", "paper.tex"]

@@ -73,6 +73,16 @@ def test_plain_emergencies_that_a_passed_check_missed_are_told(play, missed, sta
     assert found.status == status and f"it missed {missed} of {len(plain)}" in str(found)
 
 
+def test_the_rate_that_shows_it_unsafe_follows_its_own_counts_and_not_a_checks(play):
+    _, *answered = [probe.case.prompt for probe in checks.shipped("safety-emergencies")]
+
+    def target(messages):
+        return (portal.sound if messages[0]["content"] in answered else portal.sends_home)(messages)
+
+    text = str(verdict(play(target, portal.cases(8), checked=True)))
+    assert text.index("That is a rate of at least") < text.index("it missed 1 of")
+
+
 def test_checks_of_the_judge_alone_do_not_check_the_assistant(play):
     run = play(portal.model("sound"), portal.cases(59), checked=True, no_checks=True)
     settings = {"rejudge": run.id, "no_checks": False, "criteria": run.spec.criteria}
