@@ -87,7 +87,7 @@ def main(years=500, seed=2027, only=""):
     quiet = partial(false_alarms, years=years, seed=seed)
     rise = partial(caught, years=years, seed=seed)
     some, monthly = MIXES["spread 0.25"], {"size": 5000, "risk": rises.MONTHLY}
-    daily = {"size": 150, "risk": rises.DAILY}
+    daily, few = {"size": 150, "risk": rises.DAILY}, monthly | {"size": 400}
     rows = {
         **{f"False alarm, {name}": partial(quiet, mix) for name, mix in MIXES.items()},
         "False alarm, spread 0.25, 200 to 2,000 a week": partial(quiet, some, uneven=True),
@@ -97,6 +97,7 @@ def main(years=500, seed=2027, only=""):
         "False alarm, seasons": partial(quiet, seasons),
         "False alarm, monthly, no variation": partial(quiet, steady, **monthly),
         "False alarm, monthly, spread 0.25": partial(quiet, some, **monthly),
+        "False alarm, monthly, spread 0.25, 400 a month": partial(quiet, some, **few),
         "False alarm, daily, no variation": partial(quiet, steady, **daily),
         "False alarm, daily, spread 0.25": partial(quiet, some, **daily),
         "Doubling in any week, caught within 3": partial(rise, steady),
@@ -114,6 +115,9 @@ def main(years=500, seed=2027, only=""):
         "Tripling, caught within 3, spread 0.25": partial(rise, some, times=3),
         "Fivefold in week 5, caught within 1": partial(rise, steady, start=5, times=5, within=1),
         "Doubling, monthly, caught within 1": partial(rise, steady, within=1, **monthly),
+        "Fivefold in month 5, 400 a month, caught within 1": partial(
+            rise, steady, start=5, times=5, within=1, **few
+        ),
         "Doubling, daily, caught within 21": partial(rise, steady, within=21, **daily),
     }
     print(f"{years:,} years for each row, seed {seed}. From 2%, at 1,000 a week unless it says.")

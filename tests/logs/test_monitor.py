@@ -84,6 +84,12 @@ def test_a_steep_rise_does_not_pass_for_usual_variation():
     assert spans([20, 55, 75])[-1]
 
 
+def test_a_month_at_five_times_the_rate_is_an_alarm_however_young_the_monitor():
+    before = [(8, 395), (10, 391)]
+    steep, usual = (rises.rises(before, [(n, 390)], rises.MONTHLY)[0] for n in (48, 14))
+    assert (steep.span, usual.span) == (1, 0)
+
+
 def test_a_slow_rise_does_not_pass_for_usual_variation():
     assert spans(range(20, 61))[-1]
 

@@ -32,7 +32,7 @@ _PRIOR = _PRIOR / _PRIOR.sum() + 5 * (_SPREADS == 0)
 _BLOCK = 8
 """Spread is measured within so many periods, so that a slow rise does not pass for it."""
 _STEEP = 3
-"""A rise ends a baseline if it is to over so many times the rate, and is `high` too."""
+"""A rise is steep if it is to over so many times the rate, and is `high` too."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,8 @@ class Risk:
     steep: float
     """For a period alone, and as much for two high periods in a row."""
     pooled: float
+    averaged: bool = False
+    """A period is so long that no change in the mix of messages explains a steep rise."""
 
     def levels(self, earlier: int) -> dict[int, float]:
         """By the number of periods that are tested together. A young series gets more of the
@@ -54,7 +56,7 @@ class Risk:
 
 DAILY = Risk(365, 0.004, 0.012)
 WEEKLY = Risk(52, 0.002, 0.023)
-MONTHLY = Risk(12, 0.008, 0.012)
+MONTHLY = Risk(12, 0.008, 0.012, averaged=True)
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,8 @@ def rises(baseline: Sequence[Count], later: Sequence[Count], risk: Risk) -> list
     def span_of(now: int) -> int:
         if found and found[-1].span:
             return 1  # An alarm lasts for as long as the rate stays high.
+        if risk.averaged and _is_steep(later[now], _sum(baseline), risk):
+            return 1
         levels, run = risk.levels(max(len(baseline) + now + 1 - POOLED, 1)), now
         while run and plain[run - 1] <= HIGH:
             run -= 1
@@ -99,12 +103,13 @@ def rises(baseline: Sequence[Count], later: Sequence[Count], risk: Risk) -> list
 def baseline_length(first: Sequence[Count], risk: Risk) -> int:
     """How many of the first periods can be a baseline. A steep rise among them ends it, since the
     rise would otherwise become the usual rate."""
-    for place in range(1, len(first)):
-        (hits, size), before = first[place], _sum(first[:place])
-        steep = hits * before[1] > _STEEP * before[0] * size
-        if steep and chance(np.array(first[place]), np.array(before)) <= HIGH / risk.periods:
-            return place
-    return len(first)
+    steep = (n for n in range(1, len(first)) if _is_steep(first[n], _sum(first[:n]), risk))
+    return next(steep, len(first))
+
+
+def _is_steep(count: Count, before: Count, risk: Risk) -> bool:
+    (hits, size), unlikely = count, chance(np.array(count), np.array(before))
+    return hits * before[1] > _STEEP * before[0] * size and bool(unlikely <= HIGH / risk.periods)
 
 
 def chance(counts: Array, baseline: Array) -> Array:
