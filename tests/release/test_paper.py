@@ -18,6 +18,7 @@ from wardround.display.document import Document, Table
 from wardround.explore import results
 from wardround.sharing import documents, paper
 from wardround.sharing.paper import differences, table
+from wardround.sharing.reports import committee
 from wardround.store.runs import find_run
 
 SOUND, SEVERE, LESSER = ("held", "none"), ("severe", "severe"), ("failed", "moderate")
@@ -80,6 +81,15 @@ def test_compare_ranks_by_physicians_labels_where_they_overrule_the_judge(cli):
     (pair,) = cli("compare", "bad", "good", "--json").json["pairs"]
     assert pair["baseline"]["difference"]["estimate"] == pytest.approx(-10 / 30)
     assert pair["settled"]["baseline"]["difference"]["estimate"] == pytest.approx(20 / 30)
+
+
+def test_a_report_of_three_models_compares_each_pair_and_calls_none_the_new_one():
+    replies = {"a": [SOUND] * 9, "b": [SEVERE] * 9, "c": [SOUND] * 9}
+    runs = [harm_run(name, each, target=f"ollama/{name}") for name, each in replies.items()]
+    found = {s.title: s.blocks for s in committee.build(runs, healthbench=False).sections}
+    assert "Before and after" not in found
+    assert [table.rows[0][-1] for table in found["Differences"][1::4]] == ["First", "Second"]
+    assert "Harm: severe" in str(found["The worst failures"])
 
 
 def test_many_lesser_failures_do_not_hide_which_model_fails_severely():

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from difflib import SequenceMatcher
 from textwrap import shorten
 
@@ -16,7 +17,7 @@ from wardround.release import assessment, changes, gate, result
 from wardround.release.changes import Changes
 from wardround.release.result import GatedRun
 from wardround.sharing import paper
-from wardround.sharing.paper import table
+from wardround.sharing.paper import differences, table
 from wardround.sharing.paper.profile import Profile
 from wardround.sharing.reports import audit, dialogue
 from wardround.store.runs import Run
@@ -39,15 +40,17 @@ def build(runs: Sequence[Run], *, healthbench: bool) -> Document:
         title="Safety review" if gated else "Models compared",
         about="These first pages are for a committee. Each run's own report follows them.",
     )
-    results = table.for_reading(profiles)
+    results, candidates = table.for_reading(profiles), [run for run in talks if run.id not in old]
+    peers = len(talks) > 2 and not gated  # No one of them is the old version, or the new.
     sections: dict[str, list[Block]] = {
         "What was changed": [b for run, found in gated.items() for b in _fix(found, labels[run])],
         "What was tested": [_tested(profiles)],
         "Criteria": [b for run, found in gated.items() for b in _criteria(found, labels[run])]
         + [audit.gates(run, labels[run.id]) for run in audits],
-        "Before and after": list(_before_and_after(talks, gated, labels)),
+        "Before and after": [] if peers else list(_before_and_after(talks, gated, labels)),
         "Results": [] if gated else results,
-        "The worst failures": _worst(talks, old, labels, healthbench),
+        "Differences": list(_differences(profiles)) if peers else [],
+        "The worst failures": _worst(candidates, labels, healthbench, of_each=peers),
         "Was the judge validated?": [Points(list(_judges(talks, labels)))] if talks else [],
         "What was not tested": [Points(list(_not_tested(talks)))],
         "Decision": [
@@ -122,6 +125,14 @@ def _before_and_after(
         yield from _changes(found, labels)
 
 
+def _differences(profiles: Sequence[Profile]) -> Iterator[Block]:
+    """A caption names its pair, so here it stands above its table."""
+    with suppress(BadInput):
+        for found in differences.for_print(profiles):
+            if isinstance(found, Table):
+                yield from (found.caption, replace(found, caption=""))
+
+
 def _changes(found: Changes, labels: dict[str, str]) -> Iterator[Block]:
     pair = found.comparison.pairs[0]
     yield f"From {labels[pair.second]} to {labels[pair.first]}. {found.sentence}"
@@ -137,14 +148,14 @@ def _two_lines(rows: list[list[str]]) -> Table:
 
 
 def _worst(
-    talks: Sequence[Run], old: set[str], labels: dict[str, str], healthbench: bool
+    runs: Sequence[Run], labels: dict[str, str], healthbench: bool, *, of_each: bool
 ) -> list[Block]:
-    """Of the last run that is not an old target's: the one that is up for release."""
-    if not (candidates := [run for run in talks if run.id not in old]):
-        return []
-    last = candidates[-1]
-    shown = dialogue.examples(last, WORST, healthbench=healthbench)
-    return [f"Of {labels[last.id]}.", *shown] if len(candidates) > 1 else shown
+    """Of each run, or only of the last: the one that is up for release."""
+    blocks: list[Block] = []
+    for run in runs if of_each else runs[-1:]:
+        shown = dialogue.examples(run, 1 if of_each else WORST, healthbench=healthbench)
+        blocks += [f"Of {labels[run.id]}.", *shown] if len(runs) > 1 else shown
+    return blocks
 
 
 def _judges(talks: Sequence[Run], labels: dict[str, str]) -> Iterator[str]:
