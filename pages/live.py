@@ -8,6 +8,7 @@ from wardround.ui import access, deleting, next_steps, page, running
 
 access.require_owner()
 page.frame("Live")
+page.from_the_top()
 with st.container(horizontal=True, vertical_alignment="bottom", gap="large"):
     st.title("Live", anchor=False, width="content")
     run = page.pick_run()

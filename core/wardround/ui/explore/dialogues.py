@@ -84,6 +84,8 @@ def _findings(selection: Selection, runs: list[str], titles: dict[str, str]) -> 
         for section in (section for section in whole.sections if section.title == view.MEASURES):
             with st.expander(section.title):
                 document.blocks(section.blocks)
+        if results.review(stored[0]).labels:
+            st.caption("Physicians' labels count above. What follows goes by the judge alone.")
         if selection.operator or selection.specialty:
             st.caption("That is the whole run's verdict. The filters narrow only what follows.")
         return

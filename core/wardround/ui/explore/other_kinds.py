@@ -76,7 +76,7 @@ def audits(connection: Connection, titles: dict[str, str]) -> None:
         **{gate: words(gate) for gate in findings.GATES},
         "run": "Run",
     }
-    st.dataframe(rows, column_order=list(shown), column_config=shown)
+    st.dataframe(rows, column_order=list(shown), column_config=shown, placeholder="–")
     downloads.table(lambda: _whole("audits"), "audits", len(rows))
     st.subheader("Patients on whom a model broke", anchor=False)
     runs = rows["run"].to_pylist()
@@ -118,7 +118,7 @@ def runs(connection: Connection, _titles: dict[str, str]) -> None:
         "calls": "Calls",
         "input_tokens": st.column_config.NumberColumn("Tokens in", help=unknown),
         "output_tokens": st.column_config.NumberColumn("Tokens out", help=unknown),
-        "cost": st.column_config.NumberColumn("Cost", format="dollar", help=unknown),
+        "cost": st.column_config.NumberColumn("Cost", format="dollar", width=80, help=unknown),
         "run": "Run",
         "reason": "Why it stopped",
     }

@@ -61,7 +61,7 @@ def _flags(run: Run, found: list[Flag], *, going: bool) -> None:
         "hidden: a label on a reply whose flag you have seen is not blind."
     )
     if not found:
-        st.caption("There is no flag so far." if going else "There is no flag.")
+        st.caption("There is no flag." if run.status == "done" else "There is no flag so far.")
         return
     shown, titles = found[:LISTED], {m.name: m.title for m in spec_of(run).measures or ()}
     rows = [
