@@ -33,7 +33,7 @@ class _View:
 def draw(run: Run) -> None:
     # While a run is being rated, even which of its dialogues are shown would tell.
     if blind.notice([run.id]):
-        next_steps.link("agreement", "See how far the raters are", {})
+        next_steps.link("agreement", "Open Agreement", {})
         return
     view = st.session_state.get("dialogue-live")
     going = run.status == "running"

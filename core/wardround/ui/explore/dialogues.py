@@ -160,10 +160,10 @@ def _by_round(connection: Connection, selection: Selection) -> None:
         st.caption(
             "Of the replies in each round, the share that failed, with its 95% interval. In an "
             "adaptive run a case leaves at its first failure, so later rounds hold the sturdier "
-            "cases. Click a mark for its replies.",
+            "cases. Triangles are attacks, and circles their twins. Click a mark for its replies.",
             help=_PER_REPLY,
         )
-        _clickable(charts.by_round(rates, _mark()), selection)
+        _clickable(charts.by_round(rates, _mark()), selection, wide=_is_wide(rates))
 
 
 def _by_cost(connection: Connection, selection: Selection) -> None:
@@ -189,7 +189,9 @@ def _by_cost(connection: Connection, selection: Selection) -> None:
     if not known.empty:
         title = "US dollars for 1,000 replies" if priced else "Tokens for a reply, in and out"
         scaled = known.assign(effort=known["effort"] * scale)
-        _clickable(charts.against_effort(scaled, title, _mark()), selection, arm)
+        _clickable(
+            charts.against_effort(scaled, title, _mark()), selection, arm, wide=_is_wide(known)
+        )
     if not unknown.empty:
         st.caption(text.escape(f"Not drawn, for unknown {measure}: {', '.join(unknown['model'])}."))
 
