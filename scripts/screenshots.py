@@ -20,8 +20,8 @@ SAFETY_CASE, SAFETY_ROUND = "lisinopril-swelling", "The case as written"
 SHOTS = {
     "safety": (f"live?run=example-safety-smollm3&trial={SAFETY_CASE}", ".wr-checklist", 1400),
     "showcase": ("showcase?show=example&slide=1", ".slide .word", 760),
-    "explore": ("explore?run=example-safety-smollm3", "g.mark-rect path", 960),
-    "audit": ("audit?run=example-audit-hardened", "[data-testid=stVegaLiteChart] svg", 960),
+    "explore": ("explore?run=example-safety-smollm3", "g.mark-rect path", 1400),
+    "audit": ("audit?run=example-audit-hardened", "[data-testid=stVegaLiteChart] svg", 1075),
 }
 """Each image's address, what shows that it is drawn, and its height."""
 STILL = """() => document.querySelector('[data-test-script-state=notRunning]')
