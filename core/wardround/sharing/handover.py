@@ -12,7 +12,6 @@ import errno
 import filecmp
 import re
 import shutil
-import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -28,7 +27,7 @@ from wardround.adjudication.samples import Sample
 from wardround.errors import BadInput, Fix, WardroundError
 from wardround.release import gate, regressions
 from wardround.sharing import withholding
-from wardround.store import journal
+from wardround.store import drafts, journal
 from wardround.store.records.base import Record
 from wardround.store.records.ratings import Invited
 from wardround.store.runs import RUN_ID, Run
@@ -143,9 +142,8 @@ def _without_links(sample: Sample) -> bytes:
 
 def receive(source: Path | BinaryIO, name: str) -> ImportedRun:
     """Add a handed-over run to the store, whole or not at all. `name` is for messages."""
-    paths.runs().mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".importing-", dir=paths.sessions()) as scratch:
-        unpacked = Path(scratch)
+    with drafts.scratch() as scratch:
+        (unpacked := scratch / "unpacked").mkdir()
         try:
             with zipfile.ZipFile(source) as archive:
                 run_id = _label(archive).run
