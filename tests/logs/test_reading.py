@@ -535,3 +535,10 @@ def test_any_json_is_read_or_named_and_never_crashes(read, asked, answered, form
     found = read([row("Q", "A", "good"), row(asked, answered, "odd")], format=form)
     assert words(found)[0] == [("Q", "A")]
     assert len(found) + read.log.tally.unreadable + len(read.log.tally.lines) == 2
+
+
+@pytest.mark.parametrize("content", [b"prompt,reply\n", b"\xff\xfe\x01\x02\x03\x04"])
+def test_a_log_with_no_row_is_refused_as_soon_as_it_is_looked_at(tmp_path, content):
+    (path := tmp_path / "log.csv").write_bytes(content)
+    with pytest.raises(BadInput, match="holds no conversation"):
+        preview(path)

@@ -44,6 +44,8 @@ def preview(
     log = Log(path, format=format, encoding=encoding, axis=axis)
     if log.format != "table":
         return Preview(log.format, [], {}, [])
+    if not log.columns:
+        raise log.empty()
     found = fields.find(log.name, log.columns, log.given, axis, guess=True)
     rows = [{c: str(table.value_at(row, c) or "") for c in log.columns} for row in log.top[:5]]
     return Preview(log.format, log.columns, found, rows)
@@ -86,6 +88,9 @@ class Log:
         free = {field: name for field, name in found.items() if name not in self._given.values()}
         return free | self._given
 
+    def empty(self) -> BadInput:
+        return BadInput(f"{self.name} holds no conversation. Export it again.")
+
     def _format(self, named: str | None) -> str:
         if named is None and self._given.keys() & {"prompt", "reply", "messages", "role"}:
             return "table"
@@ -116,7 +121,7 @@ class Log:
 
     def _refuse(self, count: int) -> None:
         if not self.problems:
-            raise BadInput(f"{self.name} holds no conversation. Export it again.")
+            raise self.empty()
         raise BadInput(
             f"{'Most' if count else 'All'} of {self.name} cannot be read, as {self.problems[0]}.",
             Fix.setting("Export it again, or check {}", "format", "column"),
