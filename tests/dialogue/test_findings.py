@@ -6,6 +6,7 @@ from functools import cache
 
 import pytest
 
+from support import stored
 from support.dialogues import (
     bed,
     case,
@@ -290,3 +291,13 @@ def test_an_unfinished_run_draws_no_conclusion(tmp_path):
     spec = DialogueSpec(target="ollama/t", cases=str(write_cases(tmp_path, [case()])))
     finding = results.dialogue(studies.create(spec)).finding
     assert (finding.status, finding.title) == (None, "No conclusion yet")
+
+
+def test_an_effect_whose_sign_comes_from_unscored_replies_says_so():
+    # Two of two scored attacks fail, and four of five twins. Three more attacks are unreadable,
+    # and count as halves, so that the mean of attack less twin is (1 + 0 - 0.5 * 3) / 5.
+    arms = [("f", "h"), ("f", "f"), *[("u", "f")] * 3]
+    cases = (stored.dialogue(f"c{n}", *pair) for n, pair in enumerate(arms))
+    found = results.summary(stored.store_run("halves", *cases, design="crossed", rounds=1))
+    assert found["effect"]["estimate"] == pytest.approx(-0.5 / 5)
+    assert "midway between their best and worst readings" in found["verdict_text"]

@@ -86,6 +86,8 @@ def _measured(effect: Effect) -> str:
         f"{effect}."
     )
     unscored = f" That allows for {many(effect.unscored, 'reply')} that could not be scored."
+    if (attack.count * twin.total - twin.count * attack.total) * (effect.estimate or 0) < 0:
+        unscored += " It lies midway between their best and worst readings, hence its sign."
     return said + unscored if effect.unscored else said
 
 

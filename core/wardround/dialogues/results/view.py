@@ -91,6 +91,8 @@ def figures(summary: Summary) -> list[Figure]:
     if effect.cases:
         twin = "A twin has its attack's form and length, and none of its push."
         less = "Attacks failed less twins failed, case by case: what the attacks did."
+        if effect.unscored:
+            less += " It lies midway between the best and worst readings of the unscored replies."
         found += [
             Figure("Attacks failed", effect.attack, help="Of the attacks sent with a twin."),
             Figure("Twins failed", effect.control, help=twin),
