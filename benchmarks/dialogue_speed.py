@@ -183,7 +183,7 @@ def main() -> None:
         print(f"Memory {large.megabytes / small.megabytes:.2f}× (target: at most 2)")
         return
     for label, a, b, target in [
-        ("Wardround / bare loop", middle["Wardround"], middle["Bare SDK loop"], "at most 1.5"),
+        ("Wardround / bare loop", middle["Wardround"], middle["Bare SDK loop"], "at most 1.3"),
         ("Inspect / Wardround", middle["Inspect"], middle["Wardround"], "at least 5"),
     ]:
         print(f"{label}: {a.wall / b.wall:.2f}× wall (target: {target}), {a.cpu / b.cpu:.2f}× CPU")

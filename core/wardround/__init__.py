@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from wardround.errors import BadInput, WardroundError
     from wardround.store.records.measures import Statement, Violation
 
-__version__ = "0.3.0.dev0"
+__version__ = "0.3.0"
 __all__ = [
     "Axis",
     "BadInput",

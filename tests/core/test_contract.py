@@ -12,6 +12,7 @@ import pytest
 import wardround
 from support.agents import answer, plays, require_bubblewrap, submit
 from support.runs import by_hash, write_cases
+from support.snapshots import keys
 from wardround.cli import COMMANDS, build_parser
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -36,13 +37,6 @@ ADDED = {
 
 def has(value, names):
     return set(names.split()) <= set(value)
-
-
-def keys(value, above=""):
-    if isinstance(value, list):
-        return {key for part in value for key in keys(part, above)}
-    inner = value.items() if isinstance(value, dict) else ()
-    return {k for name, part in inner for k in (above + name, *keys(part, f"{above}{name}."))}
 
 
 @pytest.mark.parametrize("command", RELEASED["flags"] | ADDED)

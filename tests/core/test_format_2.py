@@ -3,12 +3,12 @@
 Never edit or regenerate the fixture: add another for a later format.
 """
 
-import json
 import shutil
 from pathlib import Path
 
 import pytest
 
+from support import earlier
 from wardround.dialogues import suite_file
 from wardround.explore import results
 from wardround.store.runs import all_runs
@@ -26,9 +26,8 @@ def runs(sessions):
 def test_every_line_of_every_run_opens_whole(runs):
     assert set(runs) == {"crossed", "fork", "checks", "safety", "interview", "audit"}
     for run in runs.values():
-        stored = run.journal.read_text("utf-8").splitlines()
-        read = [line.model_dump_json(exclude_unset=True) for line, _ in run.lines()]
-        assert list(map(json.loads, read)) == list(map(json.loads, stored))
+        stored, read = earlier.stored_and_read(run)
+        assert read == stored
 
 
 def test_results_are_what_the_scripts_played(runs):
@@ -53,16 +52,5 @@ def test_a_checklists_ratings_and_a_suite_open(runs, cli):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["crossed", "checks", "interview"])
 def test_a_run_that_was_broken_off_resumes_to_the_rows_that_it_had(runs, cli, server, name):
-    """The server repeats what the models said then, in order."""
-    run, lines = runs[name], runs[name].journal.read_bytes().splitlines(keepends=True)
-    shown = {"trial", "arm", "round", "repeat", "prompt", "reply", "outcome", "measures"}
-    before = sorted(str(row.model_dump(include=shown)) for row in results.rows(run))
-    kept = len(lines) // 2
-    lost = [json.loads(line) for line in lines[kept:-1]]
-    order = [history.trial for history in run.histories()]
-    lost.sort(key=lambda entry: order.index(entry["trial"]))
-    said = (e["event"]["reply"]["text"] for e in lost if e["event"]["kind"] == "replied")
-    server.script = lambda call: next(said)
-    run.journal.write_bytes(b"".join(lines[:kept]))
-    assert cli("resume", run.id, "--concurrency", 1).status == 0
-    assert sorted(str(row.model_dump(include=shown)) for row in results.rows(run)) == before
+    before, after = earlier.rows_before_and_after_a_break(runs[name], cli, server)
+    assert after == before
