@@ -305,6 +305,7 @@ def test_home_has_a_field_for_the_key_and_back_keeps_the_kind(service, applicati
     about = page.get_by_text("Attack a model that predicts from a table")
     expect(about).to_be_visible()
     go_to(page, "Live")
+    expect(page).to_have_url(re.compile(r"/live\?run="))
     page.go_back()
     expect(about).to_be_visible()
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import streamlit as st
@@ -13,9 +14,7 @@ from wardround.store.runs import Run, Unreadable, all_runs
 from wardround.ui import access, fixes, text
 
 ICON = "🩺"
-_TO_THE_TOP = """<span class="wr-top"></span><script>
-document.querySelector('[data-testid="stMain"]').scrollTo(0, 0);
-</script><style>.stElementContainer:has(.wr-top) { display: none; }</style>"""
+_HISTORY = Path(__file__).with_name("history.js").read_text("utf-8")
 
 
 def start(title: str, about: str = "") -> None:
@@ -31,13 +30,20 @@ def frame(title: str) -> None:
     """The layout and styles alone, for a page that checks the role and draws its own title."""
     st.set_page_config(page_title=f"{title} · Wardround", page_icon=ICON, layout="wide")
     st.html(text.STYLE)
+    _run_script(_HISTORY)
     if st.context.theme.type == "dark":  # A dialog is outside the element that has the theme.
         st.html('<style>[role="dialog"] { color-scheme: dark; }</style>')
 
 
 def from_the_top() -> None:
     """For a page that a button leads to: Streamlit keeps the scrolling of the button's page."""
-    st.html(_TO_THE_TOP, unsafe_allow_javascript=True)
+    _run_script("""document.querySelector('[data-testid="stMain"]').scrollTo(0, 0);""")
+
+
+def _run_script(script: str) -> None:
+    hidden = "<style>.stElementContainer:has(.wr-script) { display: none; }</style>"
+    body = f'<span class="wr-script"></span><script>{script}</script>{hidden}'
+    st.html(body, unsafe_allow_javascript=True)
 
 
 @contextmanager
