@@ -276,6 +276,11 @@ def test_an_id_that_comes_back_is_another_conversation_unless_it_goes_on(read, r
     assert any("separate conversations" in note for note in read.log.notes) == bool(turns[1:])
 
 
+@pytest.mark.xfail(strict=True, reason="After a long pause, it is taken for an id used again.")
+def test_a_thread_that_goes_on_after_days_is_one_conversation(read):
+    assert words(read(at_hours([0, 100]))) == [[("Q0", "A0"), ("Q1", "A1")]]
+
+
 def test_a_portals_export_with_a_row_for_each_message_is_read_or_says_how(read):
     sent = {"Thread ID": 1, "Sent Date/Time": "3/14/2026 9:30:00 AM", "Bot Version": "2.4"}
     said = [("Patient", "Q"), ("Assistant", "A"), ("Nurse", "Go to the ER.")]
